@@ -56,9 +56,7 @@ def scenario(regime):
     phases = rng.uniform(0.005, 0.03, (LANES, 1, 2)) * np.arange(STEPS)[:, None]
     torques = mean + swing * np.sin(phases + rng.uniform(0, 7, (LANES, 1, 2)))
     controls = np.dstack([torques, np.full((LANES, STEPS), lift)]).astype(np.float32)
-    model = mujoco.MjModel.__copy__(body.model)
-    for field, values in body.model_numbers().items():
-        getattr(model, field)[:] = values
+    model = body.model_with_numbers()
     paths = np.empty((LANES, STEPS, 3))
     for lane in range(LANES):
         data = mujoco.MjData(model)

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Mapping
 from importlib import resources
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import jax
 import jax.numpy as jnp
@@ -43,6 +43,7 @@ class Arm(Body):
     """The default arm has viscous damping, which the thesis's has not. See `DRY_ARM`."""
 
     float32_line_search_steps = 4
+    float32_warm_start_offsets: ClassVar = {-1: 0.003}  # the pen, whose weight is most of the cost
 
     joint_friction: NonNegative = 0.1
     damping: NonNegative = 8.0

@@ -1,6 +1,7 @@
 """What every body offers, whichever simulator steps it."""
 
 import abc
+import copy
 from collections.abc import Mapping
 from typing import Any, ClassVar, NamedTuple
 
@@ -28,6 +29,10 @@ class Body(abc.ABC):
     # twenty steps. A body may shorten it, if that is measured to change no result. The Newton
     # iterations around it still run to tolerance.
     float32_line_search_steps: ClassVar[int | None] = None
+    # That happens whenever the warm start is nearly right. An acceleration that is added to it, by
+    # degree of freedom, makes the gain show, so that Newton's exact step is taken at once. It only
+    # moves the solver's first guess. It must be measured too: a large one crosses a friction limit.
+    float32_warm_start_offsets: ClassVar[Mapping[int, float]] = {}
 
     @property
     @abc.abstractmethod
@@ -41,6 +46,13 @@ class Body(abc.ABC):
     def array(self, field: str) -> Array:
         """From a copy: JAX 0.12 confuses an array's types if it sees it with and without x64."""
         return jnp.array(getattr(self.model, field).copy())
+
+    def model_with_numbers(self) -> mujoco.MjModel:
+        """A copy of the model with `model_numbers` in place, for calling MuJoCo directly."""
+        model = copy.copy(self.model)
+        for field, values in self.model_numbers().items():
+            getattr(model, field)[:] = values
+        return model
 
     @property
     def timestep(self) -> float:

@@ -4,7 +4,7 @@ import copy
 import dataclasses
 import functools
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import jax
 import jax.numpy as jnp
@@ -55,6 +55,7 @@ class Legged(Body):
 
     # These forces are a hundred times the arm's, and so is their rounding.
     float32_tolerance = 1e-5
+    float32_warm_start_offsets: ClassVar = {2: 0.01}  # the object's height
 
     robot: Kind = static("splayed")
     splay: Degrees = 0.0  # outwards, on top of the robot's own

@@ -80,7 +80,10 @@ def _state_of(data: Any) -> BodyState:
 @jax.custom_jvp
 def step(body: Body, state: BodyState, controls: Float[Array, " motor"]) -> BodyState:
     """The state one time step later."""
-    with _mjx_inputs(body, state, controls) as (model, data):
+    guess = state.qacc_warmstart
+    for dof, offset in body.float32_warm_start_offsets.items():
+        guess = guess.at[dof].add(offset)
+    with _mjx_inputs(body, state._replace(qacc_warmstart=guess), controls) as (model, data):
         return _state_of(mjx.step(model, data))
 
 

@@ -2,13 +2,15 @@
 
 import copy
 import functools
-import math
+import itertools
 import threading
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import mujoco
 import numpy as np
+from jax.experimental.buffer_callback import buffer_callback
 from jaxtyping import Array, Float
 from mujoco.batch import Batch
 
@@ -18,48 +20,51 @@ _stepping = threading.Lock()  # a batch must not be used from two threads
 
 
 def step(body: Body, state: BodyState, controls: Float[Array, " motor"]) -> BodyState:
-    """The state one time step later. Under `vmap`, all simulations step as one batch."""
+    """The state one time step later, on the CPU. Under `vmap`, all simulations step as a batch."""
     numbers = {name: x for name, x in body.model_numbers().items() if x.size}
     packed = jnp.concatenate([*state, controls, *map(jnp.ravel, numbers.values())])
-    sizes = [len(x) for x in state]
-    # Numbers cross as raw bytes. The callback's thread does not share this one's x64 setting,
-    # and JAX would round float64 to float32 there.
-    after = jax.pure_callback(
-        functools.partial(_step_batch, body.model, tuple(numbers), packed.dtype),
-        jax.ShapeDtypeStruct((sum(sizes) * packed.dtype.itemsize,), np.uint8),
-        packed.view(np.uint8),
+    ends = np.cumsum([len(x) for x in state])
+    # `pure_callback` wraps every buffer as a JAX array, which takes longer than an arm's step.
+    after = buffer_callback(
+        functools.partial(_step_buffers, body.model, tuple(numbers)),
+        jax.ShapeDtypeStruct((ends[-1],), packed.dtype),
         vmap_method="expand_dims",
-    )
-    return BodyState(*jnp.split(after.view(packed.dtype), np.cumsum(sizes)[:-1]))
+    )(packed)
+    return BodyState(*jnp.split(after, ends[:-1]))
 
 
-@functools.lru_cache(maxsize=8)
-def _batch(model: mujoco.MjModel, fields: tuple[str, ...], size: int) -> tuple[Batch, list]:
-    """A batch, and live views of everything that `step` packs."""
-    model = copy.copy(model)
-    # A diverged simulation must stay diverged, not restart.
-    model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_AUTORESET
-    batch = Batch(model, size)
-    names = (*BodyState._fields, "ctrl")
-    empty = {name for name in names if not getattr(mujoco.MjData(model), name).size}
-    views = [np.zeros((size, 0)) if name in empty else batch.bind(name) for name in names]
-    return batch, views + [batch.expand(name) for name in fields]
-
-
-def _step_batch(
-    model: mujoco.MjModel, fields: tuple[str, ...], dtype: np.dtype, packed: Array
-) -> np.ndarray:
-    rows = np.asarray(packed).view(dtype).reshape(math.prod(packed.shape[:-1]), -1)
+def _step_buffers(
+    model: mujoco.MjModel, fields: tuple[str, ...], _context: Any, after: Any, packed: Any
+) -> None:
+    rows, after = (np.asarray(x).reshape(-1, x.shape[-1]) for x in (packed, after))
     with _stepping:
-        batch, views = _batch(model, fields, len(rows))
-        start = 0
-        for view in views:
-            if view.flags.writeable:  # sensor readings only come out
-                view[...] = rows[:, start : start + view[0].size].reshape(view.shape)
-            start += view[0].size
+        _simulations(model, fields, len(rows)).step(rows, after)
+
+
+class _Simulations:
+    """A batch, with a live view for each group of the columns that `step` packs."""
+
+    def __init__(self, model: mujoco.MjModel, fields: tuple[str, ...], size: int) -> None:
+        model, blank = copy.copy(model), mujoco.MjData(model)
+        # A diverged simulation must stay diverged, not restart.
+        model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_AUTORESET
+        self.batch = Batch(model, size)
+        names = [name for name in (*BodyState._fields, "ctrl") if getattr(blank, name).size]
+        views = [*map(self.batch.bind, names), *map(self.batch.expand, fields)]
+        edges = itertools.pairwise(itertools.accumulate((x[0].size for x in views), initial=0))
+        columns = [(view, slice(*ends)) for view, ends in zip(views, edges, strict=True)]
+        # Sensor readings only come out.
+        self.inputs = [(view, where) for view, where in columns if view.flags.writeable]
+        self.outputs = views[: sum(name in BodyState._fields for name in names)]
+
+    def step(self, rows: np.ndarray, after: np.ndarray) -> None:
+        for view, where in self.inputs:
+            view[...] = rows[:, where].reshape(view.shape)
         # MuJoCo would replace bad values with zeros and write a log file about it.
-        sound = (abs(rows) < mujoco.mjMAXVAL).all(axis=1)
-        batch.step(None if sound.all() else np.flatnonzero(sound))
-        after = np.concatenate(views[: len(BodyState._fields)], axis=1, dtype=dtype)
-    after[~sound] = np.nan
-    return after.view(np.uint8).reshape(*packed.shape[:-1], -1)
+        sound = abs(rows).max(axis=1) < mujoco.mjMAXVAL
+        self.batch.step(sound.nonzero()[0])
+        np.concatenate(self.outputs, axis=1, out=after)
+        after[~sound] = np.nan
+
+
+_simulations = functools.lru_cache(maxsize=8)(_Simulations)

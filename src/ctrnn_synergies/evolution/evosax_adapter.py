@@ -1,6 +1,7 @@
 """Any of evosax's algorithms, behind the `Optimiser` contract."""
 
 import dataclasses
+import functools
 import inspect
 from typing import Any, NamedTuple
 
@@ -35,13 +36,8 @@ class Evosax:
     learning_rate: Positive = 0.01  # Adam's, for algorithms that follow an estimated gradient
 
     def check_population(self, size: int, genes: int) -> None:
-        genomes = jax.ShapeDtypeStruct((size, genes), jnp.float32)
         try:
-            if size < _MIN_POPULATION:
-                raise ValueError(f"It needs at least {_MIN_POPULATION}.")
-            if self.name == "LM_MA_ES" and size >= 2 * genes:  # its update would be NaN
-                raise ValueError(f"It needs fewer than {2 * genes}, twice the number of genes.")
-            jax.eval_shape(self.init, jax.random.key(0), genomes)
+            _try_population(self.name, size, genes)
         except (AssertionError, ValueError) as error:
             raise InputError(f"{self.name} cannot use population = {size}. {error}") from None
 
@@ -98,6 +94,16 @@ class Evosax:
         if self._keeps_population:
             return state.ranked
         return jnp.concatenate([reflect(state.search.mean)[None], state.ranked[:-1]])
+
+
+@functools.lru_cache(maxsize=256)  # a sweep checks the same shapes for every run
+def _try_population(name: str, size: int, genes: int) -> None:
+    if size < _MIN_POPULATION:
+        raise ValueError(f"It needs at least {_MIN_POPULATION}.")
+    if name == "LM_MA_ES" and size >= 2 * genes:  # its update would be NaN
+        raise ValueError(f"It needs fewer than {2 * genes}, twice the number of genes.")
+    genomes = jax.ShapeDtypeStruct((size, genes), jnp.float32)
+    jax.eval_shape(Evosax(name=name).init, jax.random.key(0), genomes)
 
 
 def _costs(fitness: Fitness) -> Fitness:

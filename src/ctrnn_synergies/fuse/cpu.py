@@ -34,8 +34,8 @@ def _host() -> tuple[str, str]:
 
 
 def vector_width() -> int:
-    """Lanes per tile: one AVX-512 register of float32, or two of AVX2 or NEON."""
-    return 16 if "+avx2" in _host()[1].split(",") else 8
+    """Lanes per tile: one AVX-512 or AVX2 register of float32, or two of NEON."""
+    return 16 if "+avx512f" in _host()[1].split(",") else 8
 
 
 def thread_count() -> int:

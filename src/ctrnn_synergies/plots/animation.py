@@ -1,6 +1,5 @@
 """Films of any body, frame by frame. The sketch needs no display and no OpenGL."""
 
-import copy
 import itertools
 from collections.abc import Iterator
 from typing import Literal
@@ -28,9 +27,7 @@ def film(body: Body, positions: np.ndarray, renderer: Renderer) -> Iterator[Imag
     """A frame for each `qpos`, from a camera that follows the bodies' centre of mass."""
     if renderer not in ("sketch", "mujoco"):
         raise InputError(f"Unknown renderer {renderer!r}. Choose from sketch, mujoco.")
-    model = copy.copy(body.model)
-    for field, values in body.model_numbers().items():
-        getattr(model, field)[:] = values
+    model = body.model_with_numbers()
     data = mujoco.MjData(model)
 
     def poses() -> Iterator[np.ndarray]:

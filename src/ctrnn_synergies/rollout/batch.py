@@ -1,6 +1,5 @@
 """Controllers times trials, on a chosen engine. This is the one place that fuses and batches."""
 
-import contextlib
 import functools
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple, get_args
@@ -109,23 +108,25 @@ def _run_jvp(engine: Engine, horizon: int | None, primals: Any, tangents: Any) -
 
 
 def _float64_if_reference(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Run the "mujoco" engine wholly in float64, and return NumPy arrays that keep it."""
+    """Run the "mujoco" engine wholly in float64 on the CPU. It returns NumPy arrays."""
 
     @functools.wraps(function)
     def wrapper(*args: Any, engine: Engine = "auto", **options: Any) -> Any:
-        reference = engine == "mujoco"
-        with jax.enable_x64(True) if reference else contextlib.nullcontext():
-            if not reference:
-                return function(*args, engine=engine, **options)
-            return jax.device_get(function(*jax.tree.map(_widen, args), engine=engine, **options))
+        if engine != "mujoco":
+            return function(*args, engine=engine, **options)
+        cpu = jax.local_devices(backend="cpu")[0]
+        with jax.enable_x64(True), jax.default_device(cpu):
+            args = jax.tree.map(functools.partial(_widened_on, cpu), args)
+            return jax.device_get(function(*args, engine=engine, **options))
 
     return wrapper
 
 
-def _widen(leaf: Any) -> Any:
-    """Always a copy: JAX 0.12 confuses a NumPy array's types if it sees it with and without x64."""
-    is_float = getattr(leaf, "dtype", None) in (np.float32, np.float64)
-    return np.array(leaf, np.float64) if is_float else leaf
+def _widened_on(device: jax.Device, leaf: Any) -> Any:
+    if getattr(leaf, "dtype", None) in (np.float32, np.float64):
+        # Always a copy: JAX 0.12 confuses an array's types if it sees it with and without x64.
+        return np.array(leaf, np.float64)
+    return jax.device_put(leaf, device) if isinstance(leaf, jax.Array) else leaf
 
 
 @_float64_if_reference
