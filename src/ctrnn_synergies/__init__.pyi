@@ -35,13 +35,13 @@ from .studies.proposals import compare_options as compare_options
 from .studies.proposals import linear_synergy as linear_synergy
 from .studies.proposals import motor_equivalence as motor_equivalence
 from .studies.results import Result as Result
-from .studies.results import evaluate as evaluate
 from .studies.results import export as export
 from .studies.results import load as load
-from .studies.results import record as record
 from .studies.runs import evolve as evolve
 from .studies.runs import make_recipe as make_recipe
 from .studies.runs import resume as resume
+from .studies.scoring import evaluate as evaluate
+from .studies.scoring import record as record
 from .studies.shaping import reproduce_shaping as reproduce_shaping
 from .studies.sweeps import by_setting as by_setting
 from .studies.sweeps import sweep as sweep

@@ -12,7 +12,7 @@ import functools
 import os
 import typing
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, TypeVar, dataclass_transform
+from typing import Annotated, Any, NamedTuple, TypeVar, dataclass_transform
 
 import jax
 import numpy as np
@@ -66,8 +66,7 @@ class Choice(enum.IntEnum):
         return cls.__members__.get(str(value).upper())
 
 
-@dataclasses.dataclass(frozen=True)
-class _Entry:
+class _Entry(NamedTuple):
     path: Path
     value: Any
     annotation: Any
@@ -113,7 +112,7 @@ def _entries(group: Any, prefix: str = "", path: Path = ()) -> Iterator[tuple[st
         yield key, _Entry(here, value, annotation, field.metadata.get("static", False))
         for place, member in enumerate(value if isinstance(value, tuple) else ()):
             for inner_key, entry in _entries(member, f"{key}.{place}.", (*here, place)):
-                yield inner_key, dataclasses.replace(entry, is_member=True)
+                yield inner_key, entry._replace(is_member=True)
         for name, member in value.items() if isinstance(value, dict) else ():
             yield f"{key}.{name}", _Entry((*here, name), member, Any, False, is_member=True)
 
@@ -198,7 +197,8 @@ def configure(group: T, changes: Mapping[str, Any] | None = None) -> T:
         group = _replaced(group, entry.path, _parsed(key, changes[key], entry))
     for key, entry in list(_entries(group)):
         value = functools.reduce(_member, entry.path, group)
-        group = _replaced(group, entry.path, _parsed(key, value, entry))
+        if (parsed := _parsed(key, value, entry)) is not value:
+            group = _replaced(group, entry.path, parsed)
     return _checked(group)
 
 

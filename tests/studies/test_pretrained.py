@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 import ctrnn_synergies as cs
-from ctrnn_synergies.studies import results
+from ctrnn_synergies.studies import results, scoring
 from ctrnn_synergies.studies.pretrained import shipped_names
 from ctrnn_synergies.tasks import fetch_schedules, fetch_scores
 from ctrnn_synergies.tasks.arm_task import DIRECTIONS
@@ -56,14 +56,14 @@ def test_speed_follows_a_graded_signal_and_idle_modules_are_silent_anywhere():
     ]:
         task = cs.configure(blend.task, changes)
         trials = cs.Trials.draw(task.training_trial, jax.random.key(1), 64)
-        assert results.measure(task, blend.controller, trials)[metric].mean() < top
+        assert scoring.measure(task, blend.controller, trials)[metric].mean() < top
 
 
 @pytest.mark.parametrize("name", ["letter-S", "letter-Z", "letter-CLZ"])
 def test_letters_are_within_six_percent(name):
     letter = cs.load(f"pretrained:{name}")
     trials = results.fresh_trials(letter.task, 99)
-    errors = results.measure(letter.task, letter.controller, trials)["error"]
+    errors = scoring.measure(letter.task, letter.controller, trials)["error"]
     assert errors.reshape(-1, len(letter.task.glyphs)).mean(axis=0).max() <= 0.06
 
 

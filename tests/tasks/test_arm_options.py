@@ -6,7 +6,7 @@ import pytest
 
 import ctrnn_synergies as cs
 from ctrnn_synergies import rollout
-from ctrnn_synergies.studies import results
+from ctrnn_synergies.studies import results, scoring
 from ctrnn_synergies.studies.proposals.options import OPTIONS, proportionality
 from ctrnn_synergies.tasks import font, polylines
 from ctrnn_synergies.tasks.line import LineTally
@@ -50,7 +50,7 @@ def test_ideal_synergies_serve_a_coordinator_that_senses():
     task = cs.make_recipe("sequence", settings=changes).experiment.task
     assert task.controller.sensors == {"target_distance", "hand_x", "elbow_angle"}
     scripted = type(task)(body=task.body, hand_coded=True)
-    scores = results.measure(scripted, cs.Controller(modules={}), results.fresh_trials(task, 3))
+    scores = scoring.measure(scripted, cs.Controller(modules={}), results.fresh_trials(task, 3))
     assert scores["distance_ratio"].max() < 0.03
     assert scores["end_error"].max() < 0.06  # the script starts to draw while the pen still falls
 

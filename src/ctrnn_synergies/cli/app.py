@@ -1,6 +1,7 @@
 """The commands. Each imports the library when it runs, so that `--help` does not wait for JAX."""
 
-import os
+import atexit
+import gc
 import shlex
 import sys
 import warnings
@@ -13,7 +14,6 @@ import typer
 import ctrnn_synergies as library
 from ctrnn_synergies.cli import display, options, studies
 from ctrnn_synergies.errors import InputError
-from ctrnn_synergies.files import cache_folder
 
 app = typer.Typer(
     help="Evolve CTRNN controllers for simulated robots.",
@@ -199,11 +199,8 @@ app.add_typer(studies.app)
 
 def main() -> None:
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
-    # XLA's compiles are most of a short run. A program that imports the library decides for itself.
-    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache_folder() / "xla"))
-    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.05")
-    # A damaged or unwritable entry only costs a compile.
-    warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
+    gc.set_threshold(100_000)  # importing and tracing make millions of objects, and little garbage
+    atexit.register(gc.freeze)  # nor need they be collected at the end
     try:
         app()
     except InputError as error:

@@ -104,8 +104,7 @@ class _Writer:
             elif node.op == "row":
                 self.load(node, self.moving_cell(node.args[1], *node.detail))
             elif node.op == "table":
-                for cell, value in enumerate(node.args):
-                    self.store(node, cell, value)
+                self.fill(node)
             elif node.op not in ("final", "stream"):  # their loop defines these
                 self.lines.append(f"%v{node.index} = {self.spelling.instruction(node)}")
 
@@ -118,8 +117,11 @@ class _Writer:
         row = f"[{self.tile_lanes * block.dtype.itemsize} x i8]"
         return f"ptr {self.assign(f'getelementptr {row}, ptr %v{block.index}, i64 {cell}')}"
 
+    def stored_type(self, node: Node) -> str:
+        return self.spelling.type(_BYTE if node.dtype == BOOL else node.dtype)
+
     def load(self, node: Node, cell: int | str) -> None:
-        stored = self.spelling.type(_BYTE if node.dtype == BOOL else node.dtype)
+        stored = self.stored_type(node)
         load = f"load {stored}, {self.address(node.args[0], cell)}, align {node.dtype.itemsize}"
         if node.dtype == BOOL:
             load = f"icmp ne {stored} {self.assign(load)}, zeroinitializer"
@@ -128,11 +130,45 @@ class _Writer:
     def store(self, block: Node, cell: int | str, node: Node) -> None:
         value = self.spelling.typed(node)
         if node.dtype == BOOL:
-            stored = self.spelling.type(_BYTE)
+            stored = self.stored_type(node)
             value = f"{stored} {self.assign(f'zext {value} to {stored}')}"
         self.lines.append(
             f"store {value}, {self.address(block, cell)}, align {node.dtype.itemsize}"
         )
+
+    def fill(self, table: Node) -> None:
+        for arg, place in zip(table.args, table.detail.places, strict=True):
+            if isinstance(place, int):
+                self.store(table, place, arg)
+            else:
+                self.copy(arg, table, place)
+
+    def copy(self, source: Node, target: Node, moves: memory.Moves) -> None:
+        """A loop over a constant list of cells to read and to write."""
+        name, entered_from = f"copy{next(self.serial)}", self.label
+        pairs = ", ".join(f"[2 x i64] [i64 {old}, i64 {new}]" for old, new in moves)
+        self.spelling.declarations.add(
+            f"@{name} = private constant [{len(moves)} x [2 x i64]] [{pairs}]"
+        )
+        self.lines.append(f"br label %{name}")
+        self.start(name)
+        move = self.assign(f"phi i64 [0, %{entered_from}], [%{name}.next, %{name}]")
+        old, new = (
+            self.assign(
+                "load i64, ptr "
+                + self.assign(f"getelementptr [2 x i64], ptr @{name}, i64 {move}, i64 {side}")
+            )
+            for side in (0, 1)
+        )
+        kind, align = self.stored_type(source), f"align {source.dtype.itemsize}"
+        value = self.assign(f"load {kind}, {self.address(source, old)}, {align}")
+        self.lines += [
+            f"store {kind} {value}, {self.address(target, new)}, {align}",
+            f"%{name}.next = add i64 {move}, 1",
+            f"%{name}.more = icmp ult i64 %{name}.next, {len(moves)}",
+            f"br i1 %{name}.more, label %{name}, label %{name}.end",
+        ]
+        self.start(f"{name}.end")
 
     def any_lane(self, mask: str) -> str:
         bits = f"i{self.spelling.width}"

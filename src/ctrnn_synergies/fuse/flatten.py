@@ -29,11 +29,21 @@ def flatten(graph: Graph, closed_jaxpr: Any, operands: Sequence[Nodes]) -> list[
     def read(atom: Any) -> Nodes:
         return _constant(graph, atom.val, atom.aval) if isinstance(atom, Literal) else values[atom]
 
-    for equation in jaxpr.eqns:
+    for equation in _needed_equations(jaxpr):
         results = _apply(graph, equation, [read(atom) for atom in equation.invars])
         for variable, result in zip(equation.outvars, results, strict=True):
             values[variable] = np.asarray(result, dtype=object)
     return [read(atom) for atom in jaxpr.outvars]
+
+
+def _needed_equations(jaxpr: Any) -> list[JaxprEqn]:
+    """Dead nodes would be dropped later, but making them takes time."""
+    wanted, needed = set(map(id, jaxpr.outvars)), []
+    for equation in reversed(jaxpr.eqns):
+        if equation.effects or not wanted.isdisjoint(map(id, equation.outvars)):
+            needed.append(equation)
+            wanted.update(map(id, equation.invars))
+    return needed[::-1]
 
 
 def require_supported(aval: Any) -> None:

@@ -4,11 +4,22 @@ A block of memory is a node: an `argument` of the kernel, a `table` filled from 
 `stream` filled by a loop. `load` reads a fixed cell of one, and `row` one that moves with a loop.
 """
 
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ctrnn_synergies.fuse.graph import Loop, Node, Nodes, Stream, each
+
+_MAX_UNROLLED_COPIES = 256  # LLVM's time grows with the square of a block's loads and stores
+
+Moves = tuple[tuple[int, int], ...]  # cells of another block, and where in the table each goes
+
+
+class TableLayout(NamedTuple):
+    size: int
+    places: tuple[int | Moves, ...]  # for each of the table's arguments: a value's, or a block's
 
 
 def cells(block: Node, shape: tuple[int, ...], start: int = 0) -> Nodes:
@@ -18,14 +29,25 @@ def cells(block: Node, shape: tuple[int, ...], start: int = 0) -> Nodes:
 
 
 def table(values: Sequence[Node]) -> Node:
-    return values[0].graph.make("table", tuple(values), values[0].dtype)
+    """Many values that already lie in one block are copied from it by a loop."""
+    sources = [value.args[0] if value.op == "load" else None for value in values]
+    counts = Counter(sources)
+    stored, moves = [], defaultdict(list)
+    for cell, (value, source) in enumerate(zip(values, sources, strict=True)):
+        if source is None or counts[source] <= _MAX_UNROLLED_COPIES:
+            stored.append(cell)
+        else:
+            moves[source].append((value.detail, cell))
+    args = (*(values[cell] for cell in stored), *moves)
+    layout = TableLayout(len(values), (*stored, *map(tuple, moves.values())))
+    return values[0].graph.make("table", args, values[0].dtype, layout)
 
 
 def size(block: Node) -> int:
     """How many cells a block has."""
     if block.op == "stream":
         return len(block.detail.values) * block.args[0].detail.length
-    return len(block.args) if block.op == "table" else block.detail
+    return block.detail.size if block.op == "table" else block.detail
 
 
 def as_stream(array: Nodes) -> Node | None:
@@ -47,18 +69,22 @@ def _stride(column: Nodes) -> int | None:
 
 def current_row(array: Nodes, loop: Loop) -> Nodes:
     """`array[i]` in iteration i. Values that already lie in memory are read where they are."""
+    rows = array.reshape(len(array), -1)
+    row, scattered = rows[0].copy(), []
 
-    def walk(column: Nodes) -> Node:
-        first = column[0]
-        if all(x is first for x in column):
-            return first
-        stride = _stride(column)
-        block, start = (table(list(column)), 0) if stride is None else (first.args[0], first.detail)
-        where = (start, 1 if stride is None else stride)
-        return first.graph.make("row", (block, loop.counter), first.dtype, where)
+    def moving(block: Node, start: int, stride: int) -> Node:
+        return block.graph.make("row", (block, loop.counter), block.dtype, (start, stride))
 
-    columns = array.reshape(len(array), -1).T
-    return np.array([walk(column) for column in columns], object).reshape(array.shape[1:])
+    for place, column in enumerate(rows.T):
+        if any(x is not column[0] for x in column):
+            if (stride := _stride(column)) is None:
+                scattered.append(place)
+            else:
+                row[place] = moving(column[0].args[0], column[0].detail, stride)
+    if scattered:  # row by row, so that the loop reads memory from front to back
+        block = table(rows[:, scattered].ravel())
+        row[scattered] = [moving(block, n, len(scattered)) for n in range(len(scattered))]
+    return row.reshape(array.shape[1:])
 
 
 def collected(loop: Node, row: Nodes, *, reverse: bool = False) -> Nodes:

@@ -33,10 +33,11 @@ def _on_demand(nodes: Sequence[Node]) -> list[Node]:
         for arg in dict.fromkeys(node.args):
             users[arg].append(node)
     uses_left = Counter({arg: len(its) for arg, its in users.items()})
+    missing_args = {node: len(waiting.intersection(node.args)) for node in nodes}
     order: list[Node] = []
 
     def is_ready(node: Node) -> bool:
-        return node in waiting and waiting.isdisjoint(node.args)
+        return node in waiting and not missing_args[node]
 
     def frees(node: Node) -> bool:
         return any(uses_left[arg] == 1 and arg.op != "const" for arg in node.args)
@@ -51,6 +52,8 @@ def _on_demand(nodes: Sequence[Node]) -> list[Node]:
             order.append(node)
             for arg in set(node.args):
                 uses_left[arg] -= 1
+            for user in users[node]:
+                missing_args[user] -= 1
             due += [user for user in users[node] if is_ready(user) and frees(user)][::-1]
 
     for root in [node for node in nodes if node not in users]:

@@ -32,7 +32,7 @@ class Parameters(NamedTuple):
 
     def network(self, wiring: Wiring) -> CTRNN:
         weights = jnp.zeros((wiring.size,) * 2, self.weights.dtype)
-        weights = weights.at[wiring.endpoints].set(self.weights)
+        weights = weights.at[wiring.endpoints].set(self.weights, wrap_negative_indices=False)
         return CTRNN(self.time_constants, self.biases, jnp.ones_like(self.biases), weights)
 
 

@@ -16,7 +16,7 @@ import numpy as np
 from jax.experimental import multihost_utils
 
 from ctrnn_synergies import rollout
-from ctrnn_synergies.configuration import configure, describe
+from ctrnn_synergies.configuration import describe
 from ctrnn_synergies.errors import InputError
 from ctrnn_synergies.evolution import many_runs
 from ctrnn_synergies.evolution.optimiser import Genomes
@@ -24,9 +24,10 @@ from ctrnn_synergies.rollout.batch import MAX_BATCH
 from ctrnn_synergies.storage import archive
 from ctrnn_synergies.storage.controller_file import save_controller
 from ctrnn_synergies.storage.run_folder import hold
-from ctrnn_synergies.studies import catalogue, results
+from ctrnn_synergies.studies import catalogue, results, scoring
 from ctrnn_synergies.studies.recipe import Recipe
 from ctrnn_synergies.studies.search import Search
+from ctrnn_synergies.studies.seeding import seed_genomes
 
 MAX_RUNS = 100_000
 HELD_OUT_TRIALS = 64
@@ -60,6 +61,15 @@ class Job:
         recipe = self.recipe
         phases = range(len(recipe.phases) + 1)
         return tuple((jax.tree.structure(recipe.phase(n)), recipe.phase_end(n)) for n in phases)
+
+
+def jobs_over_seeds(recipe: Recipe, count: int) -> list[Job]:
+    """The runs that `evolve` would make with this many consecutive seeds."""
+    inherited = seed_genomes(recipe) if recipe.start_from else None  # the same for every seed
+    return [
+        Job(each, seed_genomes(each) if inherited is None else inherited)
+        for each in recipe.over_seeds(count)
+    ]
 
 
 _code_digests: dict[Any, bytes] = {}
@@ -106,7 +116,7 @@ def study_folder(folder: Path, record: str, runs: Sequence[str]) -> Iterator[Non
 
 
 def _held_out(result: results.Result) -> dict[str, Any]:
-    return results.held_out(result.task, result.controller, HELD_OUT_TRIALS)
+    return scoring.held_out(result.task, result.controller, HELD_OUT_TRIALS)
 
 
 def complete_all(
@@ -133,9 +143,7 @@ def complete_all(
         slots = _slots(group, runs_per_chunk)
         for start in range(0, len(group), slots):
             chunk = group[start : start + slots]
-            searches = [
-                Search.start(configure(x.recipe, {"engine": engine}), x.seeds) for x in chunk
-            ]
+            searches = [Search.start(job.recipe, job.seeds) for job in chunk]
             while (share := searches[0].generation / searches[0].recipe.generations) < 1:
                 if on_progress:
                     on_progress(done + share * len(chunk), len(distinct))
@@ -143,7 +151,8 @@ def complete_all(
             mine = slice(jax.process_index(), None, jax.process_count())
             for job, search in zip(chunk[mine], searches[mine], strict=True):
                 result = search.result()
-                provenance = result.provenance | {"held_out": score(result)}
+                settings = result.provenance["settings"] | {"engine": engine}  # never "auto"
+                provenance = result.provenance | {"settings": settings, "held_out": score(result)}
                 save_controller(folder / job.file, result.stored._replace(provenance=provenance))
             done += len(chunk)
     multihost_utils.sync_global_devices("every run is stored")

@@ -12,6 +12,7 @@ from ctrnn_synergies import rollout
 from ctrnn_synergies.errors import InputError
 from ctrnn_synergies.plots import animation, fetching, figures, gif, learning, pen_paths
 from ctrnn_synergies.studies import results
+from ctrnn_synergies.studies.compile_cache import cached_compiles
 from ctrnn_synergies.studies.results import Result, Source
 from ctrnn_synergies.tasks import fetch_scores
 from ctrnn_synergies.tasks.fetch import Fetch, Locomotion
@@ -21,6 +22,7 @@ _SECONDS_PER_FRAME, _MAX_FRAMES = 0.06, 500
 _FILMED_DISTANCE = 3.92  # the chapter's example
 
 
+@cached_compiles()
 def plot(source: Source, out: str | Path | None = None) -> list[Path]:
     """Save the fitness curve and what the champion does, by default in the run's folder."""
     result = results.load(source)
@@ -60,6 +62,7 @@ def _map_picture(task: Fetch, scores: dict[str, Any], title: str) -> Figure:
     return fetching.generalisation_maps(title, {label: scores["map"]}, schedule)
 
 
+@cached_compiles()
 def animate(
     source: Source,
     out: str | Path,

@@ -1,5 +1,6 @@
 """Everything that decides a run's result."""
 
+import copy
 import dataclasses
 import functools
 import itertools
@@ -78,6 +79,15 @@ class Recipe:
     def phase(self, number: int) -> Experiment:
         """Phase 0 is the run's own experiment."""
         return self._experiments[number]
+
+    def over_seeds(self, count: int) -> list["Recipe"]:
+        """Copies with consecutive seeds. They share the phases, which are slow to work out."""
+        if self.seed + count > 2**32:
+            raise InputError(f"{count} seeds from seed = {self.seed} on pass the last, 2**32 - 1.")
+        copies = [copy.copy(self) for _ in range(count)]
+        for seed, recipe in enumerate(copies, self.seed):
+            object.__setattr__(recipe, "seed", seed)
+        return copies
 
     @property
     def description(self) -> dict[str, Any]:

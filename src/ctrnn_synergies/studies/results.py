@@ -1,4 +1,4 @@
-"""A finished or unfinished run, or a shipped controller, and what can be done with one."""
+"""Open a finished or unfinished run, or a shipped controller."""
 
 import dataclasses
 import functools
@@ -22,8 +22,6 @@ from ctrnn_synergies.storage.network_files import write_network
 from ctrnn_synergies.storage.run_folder import RunFolder
 from ctrnn_synergies.studies import catalogue, pretrained
 from ctrnn_synergies.studies.recipe import Recipe
-from ctrnn_synergies.tasks import fetch_scores
-from ctrnn_synergies.tasks.fetch import Fetch, Locomotion
 
 MAX_TEST_TRIALS = 100_000
 _TEST_SEED = 0x7E57
@@ -38,6 +36,7 @@ class Result:
     folder: Path | None = None
     known_task: rollout.Task | None = None  # for a task that cannot be found by its name
     evaluation: dict[str, Any] | None = None  # filled in by `evolve` and `resume`
+    known_recipe: Recipe | None = None  # likewise
 
     @property
     def controller(self) -> Controller:
@@ -56,7 +55,9 @@ class Result:
     @functools.cached_property
     def recipe(self) -> Recipe:
         """Rebuilding it imports the task's module, if the task is a user's own."""
-        return stored_recipe(self.provenance, self.stored.attached, self.known_task, self.folder)
+        return self.known_recipe or stored_recipe(
+            self.provenance, self.stored.attached, self.known_task, self.folder
+        )
 
     @property
     def task(self) -> rollout.Task:
@@ -129,14 +130,6 @@ def load(source: Source, *, task: rollout.Task | None = None) -> Result:
     return Result(stored, folder.path, task)
 
 
-def measure(
-    task: rollout.Task, controller: Controller, trials: rollout.Trials
-) -> dict[str, np.ndarray]:
-    """Each metric in each trial, in C MuJoCo."""
-    scores = rollout.evaluate(task, controller, trials, engine="mujoco")
-    return {"fitness": scores.fitness, "error": scores.error, **scores.metrics}
-
-
 def fresh_trials(task: rollout.Task, count: int, seed: int = 0) -> rollout.Trials:
     """Trials that neither training nor the choice of a champion has seen."""
     if not 1 <= count <= MAX_TEST_TRIALS or not 0 <= seed < 2**32:
@@ -156,57 +149,6 @@ def _draw_test_trials(task: rollout.Task, key: jax.Array, count: int) -> rollout
 def modules_of(sources: Iterable[Source]) -> dict[str, Module]:
     """The modules that these runs evolved, by name."""
     return {name: x for source in sources for name, x in load(source).evolved_modules.items()}
-
-
-def evaluate(
-    source: Source,
-    *,
-    trials: int = 100,
-    seed: int = 0,
-    attach: Iterable[Source] = (),
-    hand_coded: bool = False,
-    settings: Mapping[str, Any] | None = None,
-) -> dict[str, Any]:
-    """Score a champion on fresh trials in float64 C MuJoCo: each metric's mean, and its spread.
-
-    If any trial diverges the means are NaN, since leaving it out would flatter the champion.
-    `attach` adds other runs' modules beside it, and `settings` changes the task, such as its body.
-    `hand_coded` puts a coordination task's fixed script in the coordinator's place.
-    For `fetch` it adds the chapter's `confirmed_distance` and `generalisation`.
-    """
-    result = load(source)
-    task: Any = configure(result.task, settings)
-    modules = modules_of(attach) | result.controller.modules
-    if hand_coded:
-        if not hasattr(type(task), "hand_coded"):
-            raise InputError(f"{result.provenance['task']} has no hand-coded baseline.")
-        modules = {name: x for name, x in modules.items() if name not in task.own_modules}
-        task = dataclasses.replace(task, hand_coded=True)
-    controller = result.controller.with_modules(modules)
-    scores = {"task": result.provenance["task"], **held_out(task, controller, trials, seed)}
-    fetches = isinstance(task, Fetch) and not isinstance(task, Locomotion)
-    return scores | (fetch_scores.report(task, controller) if fetches else {})
-
-
-def held_out(
-    task: rollout.Task, controller: Controller, trials: int, seed: int = 0
-) -> dict[str, Any]:
-    values = measure(task, controller, fresh_trials(task, trials, seed))
-    return {
-        "simulator": "C MuJoCo",
-        "neurons": controller.neuron_count,
-        "trials": trials,
-        "diverged": int(np.isnan(values["fitness"]).sum()),
-        **{name: float(x.mean()) for name, x in values.items()},
-        "standard_deviations": {name: float(x.std()) for name, x in values.items()},
-    }
-
-
-def record(source: Source, *, trials: int = 1, seed: int = 0) -> rollout.Moment:
-    """Every step of a champion's fresh trials in C MuJoCo: body, neurons and signals."""
-    result = load(source)
-    drawn = fresh_trials(result.task, trials, seed)
-    return rollout.record(result.task, result.controller, drawn, engine="mujoco")[1]
 
 
 def export(source: Source, path: str | Path, *, module: str | None = None) -> Path:

@@ -7,24 +7,21 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import jax
-import jax.numpy as jnp
-import numpy as np
-
 from ctrnn_synergies import rollout
 from ctrnn_synergies.configuration import configure, describe, dotted
 from ctrnn_synergies.errors import InputError
 from ctrnn_synergies.evolution.experiment import Experiment
-from ctrnn_synergies.evolution.optimiser import Genomes
 from ctrnn_synergies.networks.controller import Controller
 from ctrnn_synergies.storage import archive
 from ctrnn_synergies.storage.controller_file import ControllerFile, load_controller, save_controller
 from ctrnn_synergies.storage.run_folder import RunFolder, hold
 from ctrnn_synergies.storage.tables import write_table
-from ctrnn_synergies.studies import catalogue, results
+from ctrnn_synergies.studies import catalogue, results, scoring
+from ctrnn_synergies.studies.compile_cache import cached_compiles
 from ctrnn_synergies.studies.recipe import Recipe, as_sources, merged, require_same
 from ctrnn_synergies.studies.results import Result
-from ctrnn_synergies.studies.search import Search, translate
+from ctrnn_synergies.studies.search import Search
+from ctrnn_synergies.studies.seeding import seed_genomes
 
 _SECONDS_PER_DISPATCH = 0.25  # short enough for a lively progress bar and a prompt Ctrl-C
 _SECONDS_PER_CHECKPOINT = 5.0
@@ -40,6 +37,7 @@ class Progress(NamedTuple):
 OnProgress = Callable[[Progress], None]
 
 
+@cached_compiles()
 def make_recipe(
     task: str | rollout.Task, preset: str = "default", settings: Mapping[str, Any] | None = None
 ) -> Recipe:
@@ -48,11 +46,11 @@ def make_recipe(
     A task given as an object keeps every setting in which it differs from its class's default.
     """
     name = task if isinstance(task, str) else catalogue.name_of(task)
-    by_name = isinstance(task, str)
+    is_stock = isinstance(task, str) and name in catalogue.TASKS
     task = catalogue.task_named(name) if isinstance(task, str) else task
     family = name if name in catalogue.TASKS else getattr(task, "presets_of", name)
     changes = catalogue.preset_named(family, preset)
-    if family in catalogue.TASKS and not (by_name and name == family):
+    if family in catalogue.TASKS and not is_stock:
         default = describe(catalogue.task_named(family))
         changes |= {
             key: value for key, value in describe(task).items() if value != default.get(key)
@@ -64,6 +62,7 @@ def make_recipe(
     return configure(Recipe(task_name=name, experiment=Experiment(task=task)), changes)
 
 
+@cached_compiles()
 def evolve(
     task: str | rollout.Task | Recipe,
     *,
@@ -101,6 +100,7 @@ def evolve(
         return _finish(_continue(search, folder, on_progress), folder)
 
 
+@cached_compiles()
 def resume(
     path: str | Path,
     *,
@@ -147,41 +147,6 @@ def complete(recipe: Recipe, out: str | Path, on_progress: OnProgress | None = N
     return resume(out, task=task, on_progress=on_progress)
 
 
-def seed_genomes(recipe: Recipe) -> Genomes | None:
-    """The first population, if it is not wholly random."""
-    if not recipe.start_from:
-        task: Any = recipe.phase(0).task
-        first: dict[str, Any] = getattr(task, "first_modules", dict)()
-        if recipe.architecture == "as-given" and first:
-            return jnp.clip(task.controller.encode(Controller(modules=first)), 0, 1)[None]
-        return _thawed_genomes(recipe)
-    sources, target = list(map(results.load, recipe.start_from)), recipe.phase(0).task.controller
-    modules = {name: x for source in sources for name, x in source.controller.modules.items()}
-    adopted = getattr(recipe.experiment.task, "adopt", dict)(modules)
-    source = sources[0]
-    champion = jnp.clip(target.encode(source.controller.with_modules(adopted)), 0, 1)[None]
-    unchanged = all(modules.get(name) is module for name, module in adopted.items())
-    if len(sources) > 1 or source.folder is None or not unchanged:
-        return champion
-    checkpoint = RunFolder(source.folder).load_checkpoint()
-    controller = source.recipe.phase(checkpoint.phase).task.controller
-    return jnp.concatenate([champion, translate(checkpoint.population, controller, target)])
-
-
-def _thawed_genomes(recipe: Recipe) -> Genomes | None:
-    """Thawed modules start as they were attached, and the task's own start at random."""
-    task: Any = recipe.experiment.task
-    if recipe.architecture != "as-given" or not getattr(task, "thawed", ()):
-        return None
-
-    def genome(key: jax.Array) -> jax.Array:
-        modules = task.controller.decode(task.controller.random_genome(key)).modules
-        return task.controller.encode(Controller(modules=modules | task.attached))
-
-    keys = jax.random.split(jax.random.key(np.uint32(recipe.seed)), recipe.experiment.population)
-    return jnp.clip(jax.jit(jax.vmap(genome))(keys), 0, 1)
-
-
 def _continue(search: Search, folder: RunFolder | None, on_progress: OnProgress | None) -> Search:
     count, saved_at, saved = 1, time.monotonic(), search
     try:
@@ -215,7 +180,7 @@ def _save(search: Search, folder: RunFolder) -> Result:
 
 def _finish(search: Search, folder: RunFolder | None) -> Result:
     result = _save(search, folder) if folder else search.result()
-    evaluation = results.evaluate(result)
+    evaluation = scoring.evaluate(result)
     result = dataclasses.replace(result, evaluation=evaluation)
     if folder:
         from ctrnn_synergies.studies.pictures import plot  # matplotlib is slow to import

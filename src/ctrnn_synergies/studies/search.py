@@ -136,8 +136,7 @@ class Search:
             "generation": int(champion.generation),
             "validation_error": float(champion.error),
         }
-        task = self.recipe.experiment.task
-        attached = getattr(task, "attached", {})
+        attached = getattr(self.recipe.experiment.task, "attached", {})
         stored = ControllerFile(
             Controller(modules=modules, traits=traits),
             provenance,
@@ -145,7 +144,7 @@ class Search:
             self.columns(),
             self.champions,
         )
-        return Result(stored, known_task=task)
+        return Result(stored, known_recipe=self.recipe)
 
     def checkpoint(self) -> Checkpoint:
         state = {name: np.asarray(x) for name, x in _named_leaves(self.state).items()}

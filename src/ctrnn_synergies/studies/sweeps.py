@@ -1,6 +1,5 @@
 """Run a grid or a random sample of settings, times seeds, and rank the outcomes."""
 
-import dataclasses
 import hashlib
 import itertools
 import math
@@ -12,16 +11,18 @@ import numpy as np
 import pandas as pd
 
 from ctrnn_synergies import rollout
-from ctrnn_synergies.configuration import configure, describe, dotted, get
+from ctrnn_synergies.configuration import describe, dotted, get
 from ctrnn_synergies.errors import InputError
 from ctrnn_synergies.storage.tables import write_table
 from ctrnn_synergies.studies import batches, results, runs, statistics
-from ctrnn_synergies.studies.batches import MAX_RUNS, Job
+from ctrnn_synergies.studies.batches import MAX_RUNS
+from ctrnn_synergies.studies.compile_cache import cached_compiles
 from ctrnn_synergies.studies.recipe import Recipe, merged
 
 _CURVE_POINTS, _MAX_CURVES = 100, 12
 
 
+@cached_compiles()
 def sweep(
     task: str | rollout.Task,
     grid: Mapping[str, Iterable[Any]] | None = None,
@@ -53,13 +54,11 @@ def sweep(
     labels, jobs = [], []
     for point in points:
         recipe = runs.make_recipe(task, preset, merged(shared, point))
-        configure(recipe, {"seed": recipe.seed + seeds - 1})  # the last seed must be valid too
-        genomes, described = runs.seed_genomes(recipe), describe(recipe)
-        for seed in range(recipe.seed, recipe.seed + seeds):
-            labels.append(
-                {key: _label(described.get(key, x)) for key, x in point.items()} | {"seed": seed}
-            )
-            jobs.append(Job(dataclasses.replace(recipe, seed=seed), genomes))
+        described = describe(recipe)
+        label = {key: _label(described.get(key, x)) for key, x in point.items()}
+        for job in batches.jobs_over_seeds(recipe, seeds):
+            labels.append(label | {"seed": job.recipe.seed})
+            jobs.append(job)
     files = [job.file for job in jobs]
     folder = Path(out or default_folder("sweep", jobs[0].recipe.task_name, files))
     with batches.study_folder(folder, "sweep.json", files):

@@ -20,6 +20,7 @@ from ctrnn_synergies.files import read_text
 from ctrnn_synergies.networks.controller import Controller
 from ctrnn_synergies.storage.tables import write_table
 from ctrnn_synergies.studies import results
+from ctrnn_synergies.studies.compile_cache import cached_compiles
 from ctrnn_synergies.tasks import motor_plan, page, polylines
 from ctrnn_synergies.tasks.arm_task import SYNERGIES
 from ctrnn_synergies.tasks.planned_writing import PlannedWriting, WritingTrial
@@ -97,6 +98,7 @@ def read_polylines(path: str | Path) -> list[Any]:
     return lines
 
 
+@cached_compiles()
 def write(
     text: str | Sequence[ArrayLike],
     out: str | Path | None = None,

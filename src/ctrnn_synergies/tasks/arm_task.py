@@ -67,6 +67,10 @@ class ArmTask(abc.ABC):
         own = {n: Module(wiring=w, encoding=self.network) for n, w in self.own_modules.items()}
         return Controller(modules=others | own)
 
+    def first_modules(self) -> dict[str, Module]:
+        """A search starts with the thawed modules as they were attached."""
+        return {name: self.attached[name] for name in self.thawed}
+
     def shaping_stages(self) -> list[dict[str, Any]]:
         """Incremental shaping: starts spread from a small patch, further on each success."""
         patch = {"min_radius": 1.8, "max_radius": 2.2, "min_angle": 35.0, "max_angle": 55.0}

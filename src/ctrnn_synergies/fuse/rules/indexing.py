@@ -55,7 +55,10 @@ def _write(
     graph: Graph, x: Nodes, starts: Sequence[Start], update: Nodes, combine: Combine, clamp: bool
 ) -> None:
     for condition, index in _windows(graph, x.shape, starts, update.shape, clamp):
-        x[index] = each(select, condition, each(combine, x[index], update), x[index])
+        combined = update if combine is _replace else each(combine, x[index], update)
+        x[index] = (
+            combined if condition.op == "const" else each(select, condition, combined, x[index])
+        )
 
 
 def _starts(
@@ -115,10 +118,11 @@ def _scatter(
     window_axes = numbers.update_window_dims
     by_batch = np.moveaxis(updates, window_axes, range(-len(window_axes), 0))
     unit_axes = (*numbers.inserted_window_dims, *numbers.operand_batching_dims)
+    by_batch = np.expand_dims(by_batch, [indices.ndim - 1 + axis for axis in unit_axes])
     result = x.copy()
     for batch in np.ndindex(indices.shape[:-1]):
         starts = _starts(x.ndim, indices, batch, numbers.scatter_dims_to_operand_dims, batching)
-        update = np.expand_dims(by_batch[(*batch, ...)], unit_axes)
+        update = by_batch[(*batch, ...)]
         _write(site.graph, result, starts, update, combine, mode == lax.GatherScatterMode.CLIP)
     return result
 

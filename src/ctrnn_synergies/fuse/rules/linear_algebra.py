@@ -11,8 +11,9 @@ from ctrnn_synergies.fuse.graph import Node, Nodes, each
 from ctrnn_synergies.fuse.rules.elementwise import convert
 from ctrnn_synergies.fuse.rules.site import Rule, Site
 
-# A dense matrix with more entries than this is multiplied by a loop, not by unrolled code.
-_MAX_UNROLLED_MATRIX = 1024
+# A matrix with more terms than this, and this dense, is multiplied by a loop and not unrolled.
+_MAX_UNROLLED_TERMS, _DENSE = 1024, 0.7
+_PARTIAL_SUMS = 8  # in one long sum, every multiply-add would wait for the one before
 
 
 def _is_nonzero(x: Nodes) -> np.ndarray:
@@ -33,9 +34,12 @@ def _matrix_product(a: Nodes, b: Nodes, zero: Node) -> Nodes:
         return symmetric
     if a.size < b.size:
         return _matrix_product(b, a, zero).T
-    if a.size > _MAX_UNROLLED_MATRIX and len(a) > 1 and _is_nonzero(a).mean() > 0.9:
-        return memory.map_rows(lambda row: _product(row[None], b, zero)[0], a)
-    return _product(a, b, zero)
+    if len(a) == 1 or _is_nonzero(a).sum() <= max(_MAX_UNROLLED_TERMS, _DENSE * a.size):
+        return _product(a, b, zero)
+    shares = [slice(first, None, _PARTIAL_SUMS) for first in range(_PARTIAL_SUMS)]
+    return memory.map_rows(
+        lambda row: sum(_product(row[None, some], b[:, some], zero)[0] for some in shares), a
+    )
 
 
 def _as_matrices(x: Nodes, batch: Sequence[int], summed: Sequence[int], dtype: np.dtype) -> Nodes:

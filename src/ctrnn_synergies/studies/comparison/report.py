@@ -17,6 +17,7 @@ from ctrnn_synergies.studies import batches, results, runs, statistics
 from ctrnn_synergies.studies.batches import Job
 from ctrnn_synergies.studies.comparison import arms, measures
 from ctrnn_synergies.studies.comparison.arms import ARMS, Design, Entry, Outcome
+from ctrnn_synergies.studies.compile_cache import cached_compiles
 from ctrnn_synergies.studies.sweeps import default_folder
 
 DEFAULT_BUDGET = 3e8
@@ -32,6 +33,7 @@ class Comparison(NamedTuple):
     folder: Path
 
 
+@cached_compiles()
 def compare(
     task: str | rollout.Task,
     *,

@@ -14,7 +14,8 @@ from ctrnn_synergies.networks.controller import Controller
 from ctrnn_synergies.plots import figures, pen_paths
 from ctrnn_synergies.rollout import Trials
 from ctrnn_synergies.storage.tables import write_table
-from ctrnn_synergies.studies import results
+from ctrnn_synergies.studies import results, scoring
+from ctrnn_synergies.studies.compile_cache import cached_compiles
 from ctrnn_synergies.tasks.letter import Letter
 
 _TRIALS = 64
@@ -32,6 +33,7 @@ def _resized(task: Letter, controller: Controller, factor: float) -> tuple[Lette
     )
 
 
+@cached_compiles()
 def motor_equivalence(
     source: results.Source = "pretrained:letter-S",
     out: str | Path | None = None,
@@ -62,7 +64,7 @@ def motor_equivalence(
         trials = jax.jit(
             lambda x: Trials.draw(x.training_trial, jax.random.key(2**31 - 1), _TRIALS)
         )(case)
-        errors = results.measure(case, modules, trials)["error"]
+        errors = scoring.measure(case, modules, trials)["error"]
         rows.append({"case": name, "error": errors.mean(), "error_sd": np.std(errors)})
     table = pd.DataFrame(rows)
     if out is not None:

@@ -1,6 +1,5 @@
 """What each of the arm's options does to a stroke, at an equal budget."""
 
-import dataclasses
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,8 @@ from ctrnn_synergies import rollout
 from ctrnn_synergies.configuration import configure
 from ctrnn_synergies.errors import InputError
 from ctrnn_synergies.storage.tables import write_table
-from ctrnn_synergies.studies import batches, results, runs, statistics
+from ctrnn_synergies.studies import batches, results, runs, scoring, statistics
+from ctrnn_synergies.studies.compile_cache import cached_compiles
 from ctrnn_synergies.tasks.arm_task import ArmTask
 
 BASELINE = "none"
@@ -40,6 +40,7 @@ def proportionality(torques: np.ndarray) -> np.ndarray:
     return powers[..., 0] / powers.sum(axis=-1)
 
 
+@cached_compiles()
 def linear_synergy(source: results.Source, *, trials: int = 32, seed: int = 0) -> float:
     """How proportional the joints' commands are within a fresh trial, on average.
 
@@ -58,10 +59,11 @@ def linear_synergy(source: results.Source, *, trials: int = 32, seed: int = 0) -
 
 def _score(result: results.Result) -> dict[str, Any]:
     task = configure(result.task, {"fitness.sampling": "time"})  # one yardstick for all
-    scores = results.held_out(task, result.controller, batches.HELD_OUT_TRIALS)
+    scores = scoring.held_out(task, result.controller, batches.HELD_OUT_TRIALS)
     return scores | {"linear_synergy": linear_synergy(result)}
 
 
+@cached_compiles()
 def compare_options(
     out: str | Path,
     *,
@@ -80,11 +82,7 @@ def compare_options(
     recipes = {
         name: runs.make_recipe("stroke-up", settings=shared | x) for name, x in OPTIONS.items()
     }
-    plan = [
-        (name, batches.Job(dataclasses.replace(recipe, seed=(seed + n) % 2**32)))
-        for name, recipe in recipes.items()
-        for n in range(seeds)
-    ]
+    plan = [(name, job) for name, x in recipes.items() for job in batches.jobs_over_seeds(x, seeds)]
     with batches.study_folder(folder, "options.json", [job.file for _, job in plan]):
         batches.complete_all([job for _, job in plan], folder, on_progress, score=_score)
         rows = []

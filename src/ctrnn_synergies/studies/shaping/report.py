@@ -1,6 +1,5 @@
 """Run, measure and write up the chapter's experiments."""
 
-import dataclasses
 import itertools
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -12,7 +11,8 @@ from ctrnn_synergies.errors import InputError
 from ctrnn_synergies.files import write_atomically
 from ctrnn_synergies.plots.figures import save
 from ctrnn_synergies.storage.tables import write_table
-from ctrnn_synergies.studies import batches, results, statistics
+from ctrnn_synergies.studies import batches, results, scoring, statistics
+from ctrnn_synergies.studies.compile_cache import cached_compiles
 from ctrnn_synergies.studies.shaping import figures
 from ctrnn_synergies.studies.shaping.cells import QUADRUPEDS, SCHEDULES, STUDIES, all_cells
 from ctrnn_synergies.tasks import fetch_scores
@@ -25,6 +25,7 @@ _CELL = ["study", "robot", "condition"]
 _PUBLISHED_BEST = {"upright": (53.6, 32.5, 23.3, 13.2), "splayed": (57.7, 26.3, 24.7, 12.6)}
 
 
+@cached_compiles()
 def reproduce_shaping(
     out: str | Path,
     *,
@@ -50,11 +51,10 @@ def reproduce_shaping(
     if not studies or not set(studies) <= set(STUDIES):
         raise InputError(f"Choose studies from {', '.join(STUDIES)}, not {list(studies)}.")
     cells, folder = [cell for cell in all_cells() if cell.study in studies], Path(out)
-    recipes = [(cell, cell.recipe(seed, generations, step)) for cell in cells]
     plan = [
-        (cell, batches.Job(dataclasses.replace(recipe, seed=(seed + n) % 2**32)))
-        for cell, recipe in recipes
-        for n in range(runs)
+        (cell, job)
+        for cell in cells
+        for job in batches.jobs_over_seeds(cell.recipe(seed, generations, step), runs)
     ]
     with batches.study_folder(folder, "shaping.json", [job.file for _, job in plan]):
         batches.complete_all([job for _, job in plan], folder, on_progress, score=_score)
@@ -73,7 +73,7 @@ def reproduce_shaping(
 def _score(result: results.Result) -> dict[str, Any]:
     task: Any = result.task
     if isinstance(task, Locomotion):
-        return results.held_out(task, result.controller, trials=1)
+        return scoring.held_out(task, result.controller, trials=1)
     return fetch_scores.report(task, result.controller, screen=True)
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from ctrnn_synergies.files import write_atomically
 from ctrnn_synergies.plots.figures import save
 from ctrnn_synergies.storage.tables import write_table
+from ctrnn_synergies.studies.compile_cache import cached_compiles
 from ctrnn_synergies.studies.runs import OnProgress
 from ctrnn_synergies.studies.thesis import figures, tables
 from ctrnn_synergies.studies.thesis.cast import BEST, DRY, THESIS, evolved_cast, shipped_casts
@@ -17,6 +18,7 @@ from ctrnn_synergies.tasks.stroke import Stroke
 _NOTABLE = 1.25  # a ratio to the published figure that counts as a difference
 
 
+@cached_compiles()
 def reproduce_thesis(
     out: str | Path,
     *,

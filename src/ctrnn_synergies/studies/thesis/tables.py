@@ -7,7 +7,8 @@ import jax
 import pandas as pd
 
 from ctrnn_synergies.rollout import Trials
-from ctrnn_synergies.studies.results import fresh_trials, measure
+from ctrnn_synergies.studies.results import fresh_trials
+from ctrnn_synergies.studies.scoring import measure
 from ctrnn_synergies.studies.thesis.cast import STROKES, Cast, Setup
 from ctrnn_synergies.tasks.coordination import Diagonal
 from ctrnn_synergies.tasks.position import Position
