@@ -1,6 +1,6 @@
 """Time whole calls as users make them, each in a new process: cold, warm, and peak memory.
 
-    python benchmarks/interfaces.py [--calls evolve write ...] [--python]
+    python benchmarks/interfaces.py [--calls evolve write ...]
 
 Cold is with an empty cache, and warm is the same call again.
 """
@@ -12,24 +12,35 @@ import sys
 import tempfile
 import time
 
+_GRID = "sweep stroke-up --grid fitness.k=10,100 --generations 50 --seeds"
+_PYTHON_GRID = "cs.sweep('stroke-up', {'fitness.k': [10, 100]}, generations=50, seeds="
+
 # A command line, and the same work from Python.
 CALLS = {
     "help": ("--help", "pass"),
-    "evolve": ("evolve stroke-up --generations 1", "cs.evolve('stroke-up', generations=1)"),
-    "evolve-fetch": ("evolve fetch --generations 1", "cs.evolve('fetch', generations=1)"),
+    "evolve": (
+        "evolve stroke-up --generations 1",
+        "cs.evolve('stroke-up', generations=1, out='run')",
+    ),
+    "evolve-fetch": (
+        "evolve fetch --generations 1",
+        "cs.evolve('fetch', generations=1, out='run')",
+    ),
     "evaluate": ("evaluate pretrained:stroke-up", "cs.evaluate('pretrained:stroke-up')"),
+    "evaluate-large": (
+        "evaluate pretrained:stroke-up --trials 2000",
+        "cs.evaluate('pretrained:stroke-up', trials=2000)",
+    ),
     "evaluate-fetch": ("evaluate pretrained:fetch", "cs.evaluate('pretrained:fetch')"),
-    "record": ("plot pretrained:curve", "cs.record('pretrained:curve', trials=16)"),
+    "record": ("plot pretrained:curve", "cs.plot('pretrained:curve')"),
+    "animate": ("animate pretrained:fetch --out a.gif", "cs.animate('pretrained:fetch', 'a.gif')"),
     "write": ("write Hello_World! --out a.png", "cs.write('Hello_World!', 'a.png')"),
-    "write-long": (f"write {'Hello_World!' * 4} --out a.png", "cs.write('Hello_World!' * 4)"),
-    "sweep": (
-        "sweep stroke-up --grid fitness.k=10,100 --seeds 4 --generations 20",
-        "cs.sweep('stroke-up', {'fitness.k': [10, 100]}, seeds=4, generations=20)",
+    "write-long": (
+        f"write {'Hello_World!' * 8} --out a.png",
+        "cs.write('Hello_World!' * 8, 'a.png')",
     ),
-    "sweep-10x": (
-        "sweep stroke-up --grid fitness.k=10,100 --seeds 40 --generations 20",
-        "cs.sweep('stroke-up', {'fitness.k': [10, 100]}, seeds=40, generations=20)",
-    ),
+    "sweep": (f"{_GRID} 4", f"{_PYTHON_GRID}4)"),
+    "sweep-10x": (f"{_GRID} 40", f"{_PYTHON_GRID}40)"),
     "compare": (
         "compare diagonal --seeds 2 --budget 3e6",
         "cs.compare('diagonal', seeds=2, budget=3e6)",
@@ -54,17 +65,16 @@ def measure(arguments: list[str], cache: str) -> tuple[float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--calls", nargs="+", choices=list(CALLS), default=list(CALLS))
-    parser.add_argument("--python", action="store_true", help="the library, not the command")
-    options = parser.parse_args()
-    print("| Call | Cold (s) | Warm (s) | Peak memory (MB) |\n|---|---|---|---|")
-    for command, code in map(CALLS.get, options.calls):
-        arguments = ["-m", "ctrnn_synergies", *command.split()]
-        if options.python:
-            arguments = ["-c", f"import ctrnn_synergies as cs; {code}"]
+    print("| Call | Cold (s) | Warm (s) | Warm from Python (s) | Peak memory, cold (MB) | Warm |")
+    print(f"{'|---' * 6}|")
+    for name in parser.parse_args().calls:
+        command, code = CALLS[name]
+        shell = ["-m", "ctrnn_synergies", *command.split()]
+        python = ["-c", f"import ctrnn_synergies as cs; {code}"]
         with tempfile.TemporaryDirectory() as cache:
-            (cold, memory), (warm, _) = measure(arguments, cache), measure(arguments, cache)
-        shown = code if options.python else command
-        print(f"| `{shown}` | {cold:.1f} | {warm:.1f} | {memory:.0f} |", flush=True)
+            times, memories = zip(*(measure(x, cache) for x in (shell, shell, python)), strict=True)
+        figures = [*(f"{x:.1f}" for x in times), *(f"{x:.0f}" for x in memories[:2])]
+        print(f"| {name} | {' | '.join(figures)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,37 +1,94 @@
 """What a researcher would write without this library, made as fast as each tool allows."""
 
-import copy
-from collections.abc import Callable
-
 import jax
 import jax.numpy as jnp
-import mujoco
 import numpy as np
+from evosax.algorithms import SimpleGA
 from mujoco.batch import Batch
-from scipy.special import expit
+from timing import KEY, Work
 
-from ctrnn_synergies import Stroke, Task, Trials
-from ctrnn_synergies.bodies.arm import SEGMENT
+import ctrnn_synergies as cs
+from ctrnn_synergies import rollout
 from ctrnn_synergies.bodies.mjx_step import mjx
-from ctrnn_synergies.tasks.line import LENGTH_PER_STEP, SAMPLE_EVERY
+
+_RECORDED_CONTROLLERS, _RECORDED_STEPS, _MAX_C_BATCH = 16, 300, 1024
 
 
-def plain_model(task: Task) -> mujoco.MjModel:
-    model = copy.copy(task.body.model)
-    for field, values in task.body.model_numbers().items():
-        getattr(model, field)[:] = values
-    return model
+def plain_mjx(experiment: cs.Experiment) -> Work:
+    """MJX at its best under evosax: a cut-down solver, trials of one length, a trivial fitness.
+
+    The body, the batch and the networks' sizes are the experiment's. Trials are cut short, so that
+    a generation takes seconds.
+    """
+    task, size, count = experiment.task, experiment.population, experiment.trials_per_evaluation
+    model = task.body.model_with_numbers()
+    model.opt.iterations, model.opt.ls_iterations = 2, 4
+    body, blank = mjx.put_model(model, impl="jax"), mjx.make_data(model, impl="jax")
+    steps = int(np.clip(4e5 / (size * count * model.nv), 10, min(task.longest_trial, 1000)))
+    modules = task.controller.modules.values()
+    frozen = [m.network.weights for m in modules if m.parameters is not None]
+    shapes = [jnp.zeros((m.wiring.size,) * 2) for m in modules if m.parameters is None]
+    starts = jax.jit(jax.vmap(lambda x: task.start(x)[0].qpos))(_trials(task, count).trial)
+
+    def trial(evolved: list[jax.Array], qpos: jax.Array) -> jax.Array:
+        networks = evolved + frozen
+
+        def advance(_: int, carry: tuple) -> tuple:
+            physics, states = carry
+            rates = [jax.nn.sigmoid(x) for x in states]
+            controls = sum(jnp.resize(x[::-1], model.nu) - 0.5 for x in rates)
+            after = mjx.step(body, blank.replace(ctrl=controls, **physics))
+            drives = (
+                (x @ w).at[:2].add(after.qpos[:2]) for x, w in zip(rates, networks, strict=True)
+            )
+            states = [x + (drive - x) / 20 for x, drive in zip(states, drives, strict=True)]
+            return {name: getattr(after, name) for name in physics}, states
+
+        physics = {"qpos": qpos, "qvel": blank.qvel, "qacc_warmstart": blank.qvel}
+        start = physics, [jnp.zeros(len(w)) for w in networks]
+        return jax.lax.fori_loop(0, steps, advance, start)[0]["qpos"][0]
+
+    search = SimpleGA(size, shapes)
+    first = [jax.random.normal(KEY, (size, *x.shape)) for x in shapes]
+    state = search.init(KEY, first, jnp.zeros(size), search.default_params)
+
+    @jax.jit
+    def generation(state: object) -> object:
+        key = jax.random.fold_in(KEY, state.generation_counter)
+        population, state = search.ask(key, state, search.default_params)
+        costs = jax.vmap(jax.vmap(trial, (None, 0)), (0, None))(population, starts).mean(axis=1)
+        return search.tell(key, population, costs, state, search.default_params)[0]
+
+    state = jax.tree.map(lambda x: jnp.asarray(x, jnp.asarray(x).dtype), state)  # one compile
+
+    def work() -> float:
+        nonlocal state
+        state = jax.block_until_ready(generation(state))
+        return size * count * steps
+
+    return work
 
 
-def replay(task: Task, qpos: np.ndarray, controls: np.ndarray, size: int) -> Callable[[], float]:
-    """Step a batch of this size through recorded trials, which are repeated to fill it."""
-    batch, rows = Batch(plain_model(task), size), np.arange(size) % len(qpos)
+def c_physics(experiment: cs.Experiment) -> Work:
+    """A bound on anything built on C MuJoCo: it replays controls, with no network or fitness."""
+    task, rollouts = experiment.task, experiment.population * experiment.trials_per_evaluation
+    size, trials = min(rollouts, _MAX_C_BATCH), _trials(task, 1)
+    keys = jax.random.split(KEY, _RECORDED_CONTROLLERS)
+    make = jax.jit(lambda key: task.controller.decode(task.controller.random_genome(key)))
+    steps = min(_RECORDED_STEPS, int(trials.trial.steps[0]))
+    records = [
+        rollout.record(task, make(key), trials, engine="mujoco", steps=steps, keep=_inputs)[1]
+        for key in keys
+    ]
+    rows = np.arange(size) % len(records)
+    qpos, controls = (np.concatenate(parts)[rows] for parts in zip(*records, strict=True))
+    script = controls.swapaxes(0, 1).copy()
+    batch = Batch(task.body.model_with_numbers(), size)
     positions, inputs = batch.bind("qpos"), batch.bind("ctrl")
-    script = controls[rows].swapaxes(0, 1).astype(float, order="C")
 
     def work() -> float:
         batch.reset()
-        positions[:] = qpos[rows]
+        positions[:] = qpos[:, 0]
         for inputs[:] in script:
             batch.step()
         return size * len(script)
@@ -39,88 +96,9 @@ def replay(task: Task, qpos: np.ndarray, controls: np.ndarray, size: int) -> Cal
     return work
 
 
-def bare_mjx_loop(task: Stroke, rollouts: int, steps: int) -> Callable[[], jax.Array]:
-    """MJX at its best: a cut-down solver, trials of one length, and no fitness or GA."""
-    model = plain_model(task)
-    model.opt.iterations, model.opt.ls_iterations = 2, 4
-    arm, blank = mjx.put_model(model, impl="jax"), mjx.make_data(model, impl="jax")
-
-    def one(weights: jax.Array) -> jax.Array:
-        def advance(_: int, carry: tuple) -> tuple:
-            physics, neurons = carry
-            rates = jax.nn.sigmoid(neurons)
-            torques = jnp.zeros(3).at[:2].set(rates[-4::2] - rates[-3::2])
-            after = mjx.step(arm, blank.replace(ctrl=torques, **physics))
-            drive = (rates @ weights).at[:2].add(physics["qpos"][:2])
-            physics = {name: getattr(after, name) for name in physics}
-            return physics, neurons + (drive - neurons) / 20
-
-        start = {"qpos": jnp.array([0.5, 1.5, 0]), "qvel": blank.qvel, "qacc_warmstart": blank.qvel}
-        return jax.lax.fori_loop(0, steps, advance, (start, jnp.zeros(13)))[0]["qpos"]
-
-    batched, weights = (
-        jax.jit(jax.vmap(one)),
-        jax.random.normal(jax.random.key(0), (rollouts, 13, 13)),
-    )
-    return lambda: batched(weights)
+def _trials(task: cs.Task, count: int) -> cs.Trials:
+    return jax.jit(lambda: cs.Trials.draw(task.training_trial, KEY, count))()
 
 
-class NumPyRollouts:
-    """The thesis's stroke fitness on `mujoco.batch`, with the network in NumPy."""
-
-    def __init__(self, task: Stroke, population: int, trial_count: int) -> None:
-        self.task, self.shape = task, (trial_count, population)
-        self.batch = Batch(plain_model(task), population * trial_count)
-
-        def prepare(genome: jax.Array, key: jax.Array) -> tuple:
-            controller = task.controller.decode(genome)
-            module = controller.modules[task.direction]
-            return module.network, module.numbers, controller.initial_states(key)[task.direction]
-
-        self.prepare = jax.jit(jax.vmap(jax.vmap(prepare, (0, None)), (None, 0)))
-
-    def fitness(self, genomes: jax.Array, trials: Trials) -> np.ndarray:
-        """[individual, trial]. A simulation is stepped only until its own trial ends."""
-        network, numbers, neurons = jax.tree.map(
-            lambda x: np.array(x).reshape(-1, *x.shape[2:]), self.prepare(genomes, trials.key)
-        )
-        posture, (onset, duration, steps), *_ = jax.tree.map(
-            lambda x: np.repeat(np.asarray(x), self.shape[1], axis=0), trials.trial
-        )
-        clock = np.arange(steps.max())[:, None]
-        signal = (clock >= onset) & (clock < onset + duration)
-        angles, torques = np.empty((2, steps.max(), len(steps), 2))
-        self.batch.reset()
-        qpos, ctrl = self.batch.bind("qpos")[:, :2], self.batch.bind("ctrl")[:, :2]
-        qpos[:] = posture
-        leak, running, endings = 0.01 / network.time_constants, None, set(steps.tolist())
-        for step in range(steps.max()):
-            if step in endings:
-                running = np.flatnonzero(steps > step)
-            rates = expit(neurons + network.biases)
-            drive = (rates[:, None] @ network.weights)[:, 0]
-            drive[:, :2] += numbers.sensor_gains[:, :2] * qpos
-            drive[:, 2] += numbers.sensor_gains[:, 2] * signal[step]
-            neurons += leak * (drive - neurons)
-            ctrl[:] = torques[step] = numbers.motor_gains * (rates[:, -4::2] - rates[:, -3::2])
-            self.batch.step(running)
-            angles[step] = qpos
-        scores = [
-            self._score(angles[:end, n], torques[:end, n], onset[n], duration[n])
-            for n, end in enumerate(steps)
-        ]
-        return np.reshape(scores, self.shape).T
-
-    def _score(self, angles: np.ndarray, torques: np.ndarray, onset: int, duration: int) -> float:
-        constants, effort = self.task.fitness, abs(torques).sum(axis=1)
-        effort[onset : onset + duration] = 0
-        hand = SEGMENT * np.exp(1j * angles[onset - 1 : onset + duration].cumsum(axis=1)).sum(
-            axis=1
-        )
-        line = (hand[1:] - hand[0]) / complex(*self.task.heading.tolist())
-        sampled = line[::SAMPLE_EVERY]
-        (xx, xy), (_, yy) = np.cov(sampled.real, sampled.imag, bias=True)
-        slope = xy / max(xx, 1e-12)
-        reach = max(0, 1 - abs(1 - line[-1].real / (duration * LENGTH_PER_STEP)))
-        faults = (1 + constants.k1 * np.arctan(slope) ** 2) * (1 + constants.k2 * (yy - slope * xy))
-        return np.mean(1 / (1 + constants.k * effort)) * reach / faults
+def _inputs(task: cs.Task, moment: rollout.Moment) -> tuple:
+    return moment.body.qpos, task.body.controls(moment.body, moment.signals)

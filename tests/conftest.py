@@ -41,6 +41,8 @@ def compilations():
 def quick_compiles():
     """For modules that compile much and run little. XLA's own optimisation takes most of it."""
     jax.config.update("jax_disable_most_optimizations", True)
-    yield
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", "true")  # for the processes that they start
+        yield
     jax.config.update("jax_disable_most_optimizations", False)
     jax.clear_caches()  # other modules compare results bit for bit

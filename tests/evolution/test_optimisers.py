@@ -33,13 +33,15 @@ def hill(genomes, poisoned):
 
 @pytest.mark.parametrize("name", OPTIMISERS)
 def test_climbs_the_hill_whether_or_not_some_rollouts_fail(name):
+    """EvoTF_ES runs a transformer in every generation, so it gets fewer."""
+
     @jax.jit
     def climb(optimiser, poisoned):
         start = jax.random.uniform(jax.random.key(0), (SIZE, GENES), minval=0.05, maxval=0.2)
         state, infos = jax.lax.scan(
             lambda state, key: optimiser.step(key, state, lambda x: hill(x, poisoned)),
             optimiser.init(jax.random.key(1), start),
-            jax.random.split(jax.random.key(2), GENERATIONS),
+            jax.random.split(jax.random.key(2), 60 if name == "EvoTF_ES" else GENERATIONS),
         )
         return optimiser.candidates(state), infos
 

@@ -51,11 +51,11 @@ def arm_rollouts():
     """The program of a rollout with pen contact, and buffers for 40 short trials."""
     times = {"min_steps": 90, "max_steps": 120, "min_onset": 9, "min_duration": 40, "min_tail": 9}
     task = configure(Stroke(body=Arm(pen_contact=True)), {"trials": times})
-    loop = functools.partial(rollout.closed_loop.run, rollout.batch.mjx_step.step)
+    loop = rollout.engines.on_engine("xla", rollout.closed_loop.run)
 
     def episode(trials):
         controller = task.controller.decode(task.controller.random_genome(trials.key))
-        return rollout.batch._episode(task, controller, trials)._replace(key=None)
+        return rollout.trials.episode_of(task, controller, trials)._replace(key=None)
 
     episodes = jax.jit(jax.vmap(episode))(Trials.draw(task.training_trial, jax.random.key(0), 40))
     leaves, tree = jax.tree.flatten(episodes)
@@ -75,6 +75,17 @@ def program_with_scratch():
     return build_program(jax.make_jaxpr(function)(jnp.ones(1200), True))
 
 
+@functools.cache
+def program_with_a_copy():
+    return build_program(
+        jax.make_jaxpr(lambda w, x: x @ w.at[3, 5].set(0))(jnp.eye(40), jnp.ones(40))
+    )
+
+
+def all_programs():
+    return arm_rollouts()[0], program_with_scratch(), program_with_a_copy()
+
+
 def test_the_scalar_form_of_a_rollout_matches_xla():
     program, buffers = arm_rollouts()
     threads = jax.jit(functools.partial(run_threads_on_host, program))(buffers)
@@ -84,7 +95,7 @@ def test_the_scalar_form_of_a_rollout_matches_xla():
 
 
 def test_the_first_use_check_passes_sound_kernels():
-    for program in (arm_rollouts()[0], program_with_scratch()):
+    for program in all_programs():
         assert device_check.disagreement(program, run_threads_on_host, HOST) is None
 
 
@@ -116,7 +127,7 @@ def find_ptxas():
 @pytest.mark.skipif(not find_ptxas(), reason="ptxas is not installed")
 @pytest.mark.parametrize("gpu", ["sm_75", "sm_90"])
 def test_the_ptx_assembles(gpu, tmp_path):
-    for program in (arm_rollouts()[0], program_with_scratch()):
+    for program in all_programs():
         name, ptx = cuda.compile_ptx(*cuda.thread_function(program))
         (tmp_path / "kernel.ptx").write_text(ptx)
         command = [find_ptxas(), f"-arch={gpu}", "-v", "kernel.ptx"]
@@ -146,5 +157,5 @@ def test_lowering_for_cuda_hands_xla_a_launch_that_it_can_parse():
 
 @pytest.mark.skipif(jax.default_backend() != "gpu", reason="needs a GPU")
 def test_the_kernel_matches_xla_on_this_gpu():
-    for program in (arm_rollouts()[0], program_with_scratch()):
+    for program in all_programs():
         assert device_check.device_problem(program, jax.devices()[0]) is None

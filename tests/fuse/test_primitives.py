@@ -302,6 +302,11 @@ CASES = {
         floats(33, 33, low=0),
         floats(33, low=0),
     ),
+    "large product with gaps": (
+        lambda w, x: (x @ jnp.zeros((40, 40)).at[2:, :37].set(w).at[9, 9].set(x[0]), w.T),
+        floats(38, 37, low=0),
+        floats(40, low=0),
+    ),
     "cholesky": (
         lambda a, b: linalg.cho_solve(linalg.cho_factor(positive_definite(a)), b),
         floats(4, 4, low=-1, high=1),

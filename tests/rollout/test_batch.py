@@ -109,6 +109,13 @@ def test_auto_falls_back_with_a_warning_and_fused_refuses():
         assert rollout.resolve_engine(Unfusable(), "auto") == "xla"
 
 
+def test_auto_leaves_a_huge_network_with_many_trials_to_xla():
+    arm, legged = cs.Stroke(hidden_neurons=400), cs.Fetch(hidden_neurons=400)
+    assert rollout.resolve_engine(arm, "auto", trials=32) == "xla"
+    for task, engine, trials in ((arm, "auto", 4), (arm, "fused", 32), (legged, "auto", 32)):
+        assert rollout.engines.prefer_faster(task, engine, trials) == engine
+
+
 class TestGradient:
     @staticmethod
     def slope(engine, task=STROKE, horizon=500):

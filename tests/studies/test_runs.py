@@ -9,6 +9,7 @@ import pytest
 from comparison import assert_trees_close
 
 import ctrnn_synergies as cs
+from ctrnn_synergies.studies.jobs import jobs_over_seeds
 from ctrnn_synergies.studies.search import Search
 from ctrnn_synergies.studies.seeding import seed_genomes
 
@@ -90,8 +91,10 @@ def test_a_stroke_can_start_from_its_opposite():
     def torque(module):
         states = -module.numbers.biases
         for _ in range(40):
-            states = module.advance(states, dict.fromkeys(module.wiring.inputs, 1.0), 0.01)
-        return float(dict(module.emit(states))["elbow_torque"])
+            states = module.advance(
+                module.network, states, dict.fromkeys(module.wiring.inputs, 1.0), 0.01
+            )
+        return float(dict(module.emit(module.network, states))["elbow_torque"])
 
     assert torque(left) == pytest.approx(-torque(right), rel=1e-3)
     assert abs(torque(left)) > 0.01
@@ -185,7 +188,7 @@ def test_an_unknown_task_is_named(name, message):
 
 def test_a_study_starts_each_seed_as_its_single_run_would():
     changes = {"thawed": ["up"], "population": 4}
-    jobs = batches.jobs_over_seeds(cs.make_recipe("diagonal", settings=changes), 2)
+    jobs = jobs_over_seeds(cs.make_recipe("diagonal", settings=changes), 2)
     alone = cs.make_recipe("diagonal", settings=changes | {"seed": 1})
     assert jobs[1].recipe.description == alone.description
     np.testing.assert_array_equal(jobs[1].seeds, seed_genomes(alone))

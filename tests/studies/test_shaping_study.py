@@ -5,6 +5,7 @@ from PIL import Image
 
 import ctrnn_synergies as cs
 from ctrnn_synergies.studies import batches
+from ctrnn_synergies.studies.jobs import Job
 from ctrnn_synergies.studies.shaping import cells, report
 from ctrnn_synergies.tasks import fetch_scores
 
@@ -16,7 +17,7 @@ def test_every_cell_has_the_same_budget_and_search():
     searches = {(x.generations, x.experiment.population, x.experiment.optimiser) for x in recipes}
     assert len(searches) == 1
     # Regimes 2 and 4 are two of the sensor sets, and are run once.
-    assert len({batches.Job(recipe).file for recipe in recipes}) == len(recipes) - 2
+    assert len({Job(recipe).file for recipe in recipes}) == len(recipes) - 2
 
 
 def test_a_small_study_is_written_up_and_not_repeated(tmp_path, monkeypatch):

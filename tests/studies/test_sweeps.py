@@ -58,7 +58,7 @@ def test_other_values_of_the_same_shape_compile_nothing(table, compilations, tmp
 
 
 def test_a_sweep_that_was_killed_gives_the_same_table(table, tmp_path):
-    process = processes.start("-c", SCRIPT % ("", 1), tmp_path)
+    process = processes.start("-c", SCRIPT % ("", None), tmp_path)
     while process.poll() is None and not list(tmp_path.glob("runs/*.npz")):
         time.sleep(0.005)
     process.kill()

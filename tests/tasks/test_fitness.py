@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 import ctrnn_synergies as cs
-from ctrnn_synergies.tasks.coordination import distance_from_arc
 from ctrnn_synergies.tasks.line import Line
 from ctrnn_synergies.tasks.position import PositionFitness, PositionTrial
 from ctrnn_synergies.tasks.sequence import SequenceTrial
+from ctrnn_synergies.tasks.shapes import distance_from_arc
 from ctrnn_synergies.tasks.signal_timing import Timing
 from ctrnn_synergies.tasks.stroke import StrokeTrial
 

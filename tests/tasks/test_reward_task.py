@@ -6,7 +6,7 @@ import pytest
 import ctrnn_synergies as cs
 from ctrnn_synergies import rollout
 from ctrnn_synergies.studies import catalogue
-from ctrnn_synergies.studies.batches import Job
+from ctrnn_synergies.studies.jobs import Job
 
 HOPPING = """
 <mujoco><option timestep="0.01"/><worldbody>

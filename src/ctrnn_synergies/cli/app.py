@@ -178,7 +178,8 @@ def write(
     as_json: options.Json = False,
 ) -> None:
     """Let the simulated arm write, with every torque from the evolved synergies."""
-    from ctrnn_synergies.studies.writing import SHIPPED, read_polylines
+    from ctrnn_synergies.studies.writing import SHIPPED
+    from ctrnn_synergies.tasks.page import read_polylines
 
     writing = library.write(
         read_polylines(text) if polylines else text,

@@ -17,6 +17,7 @@ from ctrnn_synergies.networks.wiring import Wiring
 
 Signals = Mapping[str, ArrayLike]
 NeuronStates = dict[str, Array]  # by module name
+Networks = dict[str, ctrnn.CTRNN]
 
 
 @settings
@@ -66,8 +67,8 @@ class Module:
         offsets = self.numbers.biases * (not self.encoding.start_at_zero)
         return self.encoding.state_noise * noise - offsets
 
-    def emit(self, states: Array) -> list[tuple[str, Array]]:
-        rates, gains = ctrnn.outputs(self.network, states), iter(self.numbers.motor_gains)
+    def emit(self, network: ctrnn.CTRNN, states: Array) -> list[tuple[str, Array]]:
+        rates, gains = ctrnn.outputs(network, states), iter(self.numbers.motor_gains)
         emitted = []
         for signal, neuron, antagonist, has_gain in self.wiring.outputs:
             plus, minus = (jnp.zeros(()) if n is None else rates[n] for n in (neuron, antagonist))
@@ -75,7 +76,7 @@ class Module:
             emitted.append((signal, value * next(gains) if has_gain else value))
         return emitted
 
-    def advance(self, states: Array, signals: Signals, dt: float) -> Array:
+    def advance(self, network: ctrnn.CTRNN, states: Array, signals: Signals, dt: float) -> Array:
         sensed = jnp.array([signals[name] for name in self.wiring.inputs], states.dtype)
         inputs, gains = jnp.zeros_like(states), self.numbers.sensor_gains
         if self.wiring.sensor_connections:
@@ -83,7 +84,7 @@ class Module:
             inputs = inputs.at[targets].add(gains * sensed[sources])
         else:  # a slice, which XLA runs far faster than a scatter
             inputs = inputs.at[: len(sensed)].set(gains * sensed)
-        return ctrnn.STEPS[self.encoding.method](self.network, states, inputs, dt)
+        return ctrnn.STEPS[self.encoding.method](network, states, inputs, dt)
 
 
 @settings
@@ -177,23 +178,34 @@ class Controller:
             for place, (name, module) in enumerate(sorted(self.modules.items()))
         }
 
+    def networks(self) -> Networks:
+        return {name: module.network for name, module in self.modules.items()}
+
     def step(
-        self, states: NeuronStates, sensors: Signals, dt: float, misreadings: Signals | None = None
+        self,
+        states: NeuronStates,
+        sensors: Signals,
+        dt: float,
+        misreadings: Signals | None = None,
+        networks: Networks | None = None,
     ) -> tuple[NeuronStates, dict[str, Array]]:
         """The next states, and every signal as it stood at the start of the step.
 
         A module's own share of a signal is there too, as `module.signal`.
-        `misreadings` are added to what the modules read, but not to the signals returned.
+        `misreadings` are added to what the modules read, but not to the signals returned. A loop
+        should pass in `networks()`, or XLA builds the weight matrices again in every step.
         """
+        networks = networks or self.networks()
         signals = {name: jnp.asarray(value, float) for name, value in sensors.items()}
         modules = sorted(self.modules.items())
         for name, module in modules:
-            for signal, value in module.emit(states[name]):
+            for signal, value in module.emit(networks[name], states[name]):
                 for label in (signal, f"{name}.{signal}"):
                     signals[label] = signals.get(label, 0.0) + value
         self._require_inputs(signals)
         read = signals | {name: signals[name] + x for name, x in (misreadings or {}).items()}
-        return {name: m.advance(states[name], read, dt) for name, m in modules}, signals
+        after = {name: m.advance(networks[name], states[name], read, dt) for name, m in modules}
+        return after, signals
 
     def _require_inputs(self, available: Collection[str]) -> None:
         for name, module in self.modules.items():

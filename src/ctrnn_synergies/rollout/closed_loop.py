@@ -12,7 +12,7 @@ from jaxtyping import Array, ArrayLike, Bool, Int, PRNGKeyArray
 from ctrnn_synergies.bodies import mjx_step, mujoco_step
 from ctrnn_synergies.bodies.body import Body, BodyState
 from ctrnn_synergies.configuration import replace_leaf
-from ctrnn_synergies.networks.controller import Controller, NeuronStates
+from ctrnn_synergies.networks.controller import Controller, Networks, NeuronStates
 from ctrnn_synergies.rollout.noise import NO_NOISE
 from ctrnn_synergies.rollout.task import Score, Tally, Task, Trial
 
@@ -75,11 +75,15 @@ def _disturbances(episode: Episode, now: _Carry) -> tuple[dict[str, Array], Arra
     return noise.draw(key, episode.controller.sensors, model.nu, model.nv)
 
 
-def _advance(physics: Physics, episode: Episode, now: _Carry) -> tuple[_Carry, Moment]:
+def _advance(
+    physics: Physics, episode: Episode, networks: Networks, now: _Carry
+) -> tuple[_Carry, Moment]:
     task, controller, trial, *_ = episode
     sensors = task.sense(trial, now.step, now.body, now.tally)
     misreadings, wobble, kick = _disturbances(episode, now)
-    neurons, signals = controller.step(now.neurons, sensors, task.body.timestep, misreadings)
+    neurons, signals = controller.step(
+        now.neurons, sensors, task.body.timestep, misreadings, networks
+    )
     controls = task.body.controls(now.body, signals)
     body = now.body._replace(qvel=now.body.qvel + kick)
     if physics is mujoco_step.step:  # it skips unsound simulations, and so those that have ended
@@ -104,10 +108,11 @@ def _finish(episode: Episode, end: _Carry) -> Score:
 def run(physics: Physics, episode: Episode) -> Score:
     """Run to the trial's end, in memory that does not depend on its length."""
     episode = episode._replace(task=with_traits(episode.task, episode.controller))
+    networks = episode.controller.networks()
     end = jax.lax.while_loop(
         # A diverged solver would use all its iterations in every step, and hold up its tile.
         lambda now: _is_running(episode, now) & now.sound,
-        lambda now: _advance(physics, episode, now)[0],
+        lambda now: _advance(physics, episode, networks, now)[0],
         _start(episode),
     )
     return _finish(episode, end)
@@ -121,6 +126,7 @@ def run_for(
     Everything stands still after the trial's end. A trial beyond the horizon scores NaN.
     """
     episode = episode._replace(task=with_traits(episode.task, episode.controller))
+    networks = episode.controller.networks()
 
     @functools.partial(
         jax.checkpoint,
@@ -128,7 +134,7 @@ def run_for(
         prevent_cse=False,
     )
     def advance(now: _Carry, _: None) -> tuple[_Carry, Moment]:
-        after, moment = _advance(physics, episode, now)
+        after, moment = _advance(physics, episode, networks, now)
         running, moment = _is_running(episode, now), keep(episode.task, moment) if keep else moment
         return jax.tree.map(functools.partial(jnp.where, running), after, now), moment
 

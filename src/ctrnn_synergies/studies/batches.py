@@ -1,12 +1,7 @@
 """Complete many runs as a few batched programs, keeping each one as soon as it is finished."""
 
 import contextlib
-import dataclasses
-import functools
-import hashlib
-import json
 import math
-import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,79 +11,24 @@ import numpy as np
 from jax.experimental import multihost_utils
 
 from ctrnn_synergies import rollout
-from ctrnn_synergies.configuration import describe
+from ctrnn_synergies.configuration import configure
 from ctrnn_synergies.errors import InputError
 from ctrnn_synergies.evolution import many_runs
-from ctrnn_synergies.evolution.optimiser import Genomes
 from ctrnn_synergies.rollout.batch import MAX_BATCH
 from ctrnn_synergies.storage import archive
 from ctrnn_synergies.storage.controller_file import save_controller
 from ctrnn_synergies.storage.run_folder import hold
-from ctrnn_synergies.studies import catalogue, results, scoring
+from ctrnn_synergies.studies import results, scoring
+from ctrnn_synergies.studies.jobs import Job
 from ctrnn_synergies.studies.recipe import Recipe
 from ctrnn_synergies.studies.search import Search
-from ctrnn_synergies.studies.seeding import seed_genomes
 
 MAX_RUNS = 100_000
 HELD_OUT_TRIALS = 64
-_CPU_STEPS_PER_CHUNK = 1e9  # for each device: what a kill can cost
 _MAX_NUMBERS_PER_CHUNK = 2e8  # for each device
 
 # Called with the number of runs done, which may be fractional, and their total.
 OnBatchProgress = Callable[[float, int], None]
-
-
-@dataclasses.dataclass(frozen=True)
-class Job:
-    recipe: Recipe
-    seeds: Genomes | None = None
-
-    @functools.cached_property
-    def file(self) -> str:
-        """Named by all that decides the result, so finished work is found and never mistaken."""
-        stated = describe(self.recipe) | dict.fromkeys(("attach", "start_from"))
-        digest = hashlib.sha256(json.dumps([self.recipe.task_name, stated]).encode())
-        task = self.recipe.experiment.task
-        if self.recipe.task_name not in catalogue.TASKS:
-            digest.update(_code_digest(task))
-        for leaf in jax.tree.leaves((getattr(task, "attached", None), self.seeds)):
-            digest.update(np.asarray(leaf, np.float32).tobytes())
-        return f"runs/seed-{self.recipe.seed}-{digest.hexdigest()[:16]}.npz"
-
-    @property
-    def shape(self) -> Any:
-        """Jobs with equal shapes share a compiled program."""
-        recipe = self.recipe
-        phases = range(len(recipe.phases) + 1)
-        return tuple((jax.tree.structure(recipe.phase(n)), recipe.phase_end(n)) for n in phases)
-
-
-def jobs_over_seeds(recipe: Recipe, count: int) -> list[Job]:
-    """The runs that `evolve` would make with this many consecutive seeds."""
-    inherited = seed_genomes(recipe) if recipe.start_from else None  # the same for every seed
-    return [
-        Job(each, seed_genomes(each) if inherited is None else inherited)
-        for each in recipe.over_seeds(count)
-    ]
-
-
-_code_digests: dict[Any, bytes] = {}
-
-
-def _code_digest(task: rollout.Task) -> bytes:
-    """Changes when a user edits their task's code or MJCF, which no setting would show."""
-
-    def everything(task: rollout.Task, key: jax.Array) -> Any:
-        genomes = task.controller.random_genome(key)[None]
-        trials = [rollout.Trials.draw(x, key, 1) for x in (task.training_trial, task.test_trial)]
-        return rollout.evaluate(task, genomes, trials[0], engine="xla"), trials[1]
-
-    shape = jax.tree.structure(task)
-    if shape not in _code_digests:
-        program = jax.jit(everything).lower(task, jax.random.key(0)).as_text()
-        # The numbers in its inner functions' names depend on what else was traced before.
-        _code_digests[shape] = hashlib.sha256(re.sub(r"@[\w.]+", "@", program).encode()).digest()
-    return _code_digests[shape]
 
 
 def is_lead() -> bool:
@@ -139,11 +79,13 @@ def complete_all(
     done = int(finished.sum())
     for group in groups.values():
         first = group[0].recipe.phase(0)
-        engine = rollout.resolve_engine(first.task, first.engine)
+        engine = rollout.resolve_engine(first.task, first.engine, first.trials_per_evaluation)
         slots = _slots(group, runs_per_chunk)
         for start in range(0, len(group), slots):
             chunk = group[start : start + slots]
-            searches = [Search.start(job.recipe, job.seeds) for job in chunk]
+            searches = [
+                Search.start(configure(x.recipe, {"engine": engine}), x.seeds) for x in chunk
+            ]
             while (share := searches[0].generation / searches[0].recipe.generations) < 1:
                 if on_progress:
                     on_progress(done + share * len(chunk), len(distinct))
@@ -151,8 +93,7 @@ def complete_all(
             mine = slice(jax.process_index(), None, jax.process_count())
             for job, search in zip(chunk[mine], searches[mine], strict=True):
                 result = search.result()
-                settings = result.provenance["settings"] | {"engine": engine}  # never "auto"
-                provenance = result.provenance | {"settings": settings, "held_out": score(result)}
+                provenance = result.provenance | {"held_out": score(result)}
                 save_controller(folder / job.file, result.stored._replace(provenance=provenance))
             done += len(chunk)
     multihost_utils.sync_global_devices("every run is stored")
@@ -169,8 +110,15 @@ def _is_whole(path: Path) -> bool:
 
 
 def _slots(group: Sequence[Job], runs_per_chunk: int | None) -> int:
-    """Runs per chunk: even shares that fit each device's memory."""
-    recipe, devices = group[0].recipe, jax.device_count()
+    """Runs per chunk, in even shares. A CPU device takes one, so any count shares one program."""
+    devices = jax.device_count()
+    each = _runs_that_fit(group[0].recipe) if many_runs.side_by_side() else 1
+    limit = runs_per_chunk or devices * each
+    return devices * math.ceil(len(group) / math.ceil(len(group) / limit) / devices)
+
+
+def _runs_that_fit(recipe: Recipe) -> int:
+    """Side by side on one device."""
     experiment = recipe.phase(0)
     rollouts = experiment.population * experiment.trials_per_evaluation
     genes = experiment.task.controller.gene_count
@@ -178,10 +126,7 @@ def _slots(group: Sequence[Job], runs_per_chunk: int | None) -> int:
     numbers = (
         rollouts * (genes + 50 * (experiment.horizon or 2)) + 4 * genes**2 + 20 * recipe.generations
     )
-    steps = rollouts * experiment.task.longest_trial * recipe.generations
-    wanted = MAX_BATCH / rollouts if many_runs.side_by_side() else _CPU_STEPS_PER_CHUNK / steps
-    limit = runs_per_chunk or devices * max(1, int(min(wanted, _MAX_NUMBERS_PER_CHUNK / numbers)))
-    return devices * math.ceil(len(group) / math.ceil(len(group) / limit) / devices)
+    return max(1, int(min(MAX_BATCH / rollouts, _MAX_NUMBERS_PER_CHUNK / numbers)))
 
 
 def _advance(searches: Sequence[Search], slots: int) -> list[Search]:

@@ -19,11 +19,11 @@ from ctrnn_synergies.rollout import Task
 from ctrnn_synergies.studies.recipe import merged
 from ctrnn_synergies.tasks.arm_task import DIRECTIONS
 from ctrnn_synergies.tasks.blend import Blend
-from ctrnn_synergies.tasks.coordination import Curve, Diagonal
 from ctrnn_synergies.tasks.fetch import Fetch, Locomotion
 from ctrnn_synergies.tasks.letter import Letter
 from ctrnn_synergies.tasks.position import Position
 from ctrnn_synergies.tasks.sequence import Sequence
+from ctrnn_synergies.tasks.shapes import Curve, Diagonal
 from ctrnn_synergies.tasks.stroke import Stroke
 
 TASKS: dict[str, Callable[[], Task]] = {

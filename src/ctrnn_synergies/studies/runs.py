@@ -85,7 +85,8 @@ def evolve(
     folder = None if out is None else RunFolder(out)
     if folder:
         folder.require_free()
-    engine = rollout.resolve_engine(recipe.phase(0).task, recipe.experiment.engine)
+    first = recipe.phase(0)
+    engine = rollout.resolve_engine(first.task, first.engine, first.trials_per_evaluation)
     recipe = configure(recipe, {"engine": engine})
     search = Search.start(recipe, seed_genomes(recipe))
     if folder is None:

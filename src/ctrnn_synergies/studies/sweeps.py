@@ -17,6 +17,7 @@ from ctrnn_synergies.storage.tables import write_table
 from ctrnn_synergies.studies import batches, results, runs, statistics
 from ctrnn_synergies.studies.batches import MAX_RUNS
 from ctrnn_synergies.studies.compile_cache import cached_compiles
+from ctrnn_synergies.studies.jobs import jobs_over_seeds
 from ctrnn_synergies.studies.recipe import Recipe, merged
 
 _CURVE_POINTS, _MAX_CURVES = 100, 12
@@ -56,7 +57,7 @@ def sweep(
         recipe = runs.make_recipe(task, preset, merged(shared, point))
         described = describe(recipe)
         label = {key: _label(described.get(key, x)) for key, x in point.items()}
-        for job in batches.jobs_over_seeds(recipe, seeds):
+        for job in jobs_over_seeds(recipe, seeds):
             labels.append(label | {"seed": job.recipe.seed})
             jobs.append(job)
     files = [job.file for job in jobs]

@@ -1,9 +1,6 @@
 """Let the simulated arm write text or polylines, in C MuJoCo."""
 
-import dataclasses
-import functools
-import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,86 +13,16 @@ from numpy.typing import ArrayLike
 from ctrnn_synergies import rollout
 from ctrnn_synergies.configuration import configure
 from ctrnn_synergies.errors import InputError
-from ctrnn_synergies.files import read_text
 from ctrnn_synergies.networks.controller import Controller
-from ctrnn_synergies.storage.tables import write_table
 from ctrnn_synergies.studies import results
 from ctrnn_synergies.studies.compile_cache import cached_compiles
-from ctrnn_synergies.tasks import motor_plan, page, polylines
+from ctrnn_synergies.studies.written import Writing, checked_path
+from ctrnn_synergies.tasks import motor_plan, page
 from ctrnn_synergies.tasks.arm_task import SYNERGIES
 from ctrnn_synergies.tasks.planned_writing import PlannedWriting, WritingTrial
 
 SHIPPED = ("pretrained:blend", "pretrained:position")
-_SUFFIXES = (".png", ".svg", ".gif", ".csv")
 _STEPS_PER_BLOCK = 2048  # texts of like length share a compiled program
-
-
-@dataclasses.dataclass(frozen=True)
-class Writing:
-    title: str
-    size: float
-    marks: list[page.Mark]
-    # One row per step, in the arm's coordinates: the state, then the commands that lead on.
-    steps: pd.DataFrame
-    mark_of_step: np.ndarray
-
-    @functools.cached_property
-    def paper(self) -> np.ndarray:
-        """Where the paper's origin lies in each step."""
-        return np.array([mark.paper for mark in self.marks])[self.mark_of_step]
-
-    def ink(self) -> Iterator[tuple[int, np.ndarray]]:
-        """Every line that the pen left on the paper, with the number of its mark."""
-        points = self.steps[["x", "y"]].to_numpy() - self.paper
-        owners = np.where(self.steps["pen_down"], self.mark_of_step, -1)
-        cuts = 1 + np.flatnonzero(np.diff(owners))
-        for first, line in zip((0, *cuts), np.split(points, cuts), strict=True):
-            if owners[first] >= 0:
-                yield owners[first], line
-
-    @functools.cached_property
-    def errors(self) -> pd.Series:
-        """For each character: the mean distance between ink and glyph, both ways, over `size`."""
-        lines: list[list[np.ndarray]] = [[] for _ in self.marks]
-        for number, line in self.ink():
-            lines[number].append(line)
-        distances = [
-            polylines.mean_distance(ink, mark.strokes, spacing=self.size / 1000)
-            for ink, mark in zip(lines, self.marks, strict=True)
-        ]
-        return pd.Series(distances, [mark.label for mark in self.marks]) / self.size
-
-    def save(self, path: str | Path) -> Path:
-        """As PNG, SVG, GIF or CSV, by the file's ending."""
-        path = _checked(path)
-        if path.suffix.lower() == ".csv":
-            write_table(path, self.steps)
-            return path
-        from ctrnn_synergies.plots import handwriting  # matplotlib is slow to import
-
-        if path.suffix.lower() == ".gif":
-            return handwriting.save_film(self.steps, self.paper, path)
-        return handwriting.save_page([line for _, line in self.ink()], self.size, self.title, path)
-
-
-def _checked(path: str | Path) -> Path:
-    path = Path(path)
-    if path.suffix.lower() not in _SUFFIXES:
-        raise InputError(f"Cannot write {path.name!r}. End it in {', '.join(_SUFFIXES)}.")
-    if not path.parent.is_dir():
-        raise InputError(f"There is no folder {path.parent}.")
-    return path
-
-
-def read_polylines(path: str | Path) -> list[Any]:
-    """A JSON list of lines, each a list of [x, y] points."""
-    try:
-        lines = json.loads(read_text(Path(path)))
-    except (json.JSONDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid JSON: {error}.") from None
-    if not isinstance(lines, list):
-        raise InputError(f"{path} must hold a list of lines, each a list of [x, y] points.")
-    return lines
 
 
 @cached_compiles()
@@ -124,7 +51,7 @@ def write(
     ):
         if not low <= value <= high:
             raise InputError(f"{name} must be from {low:g} to {high:g}, not {value}.")
-    path = None if out is None else _checked(out)
+    path = None if out is None else checked_path(out)
     is_text = isinstance(text, str)
     marks = (
         page.from_text(text, size, columns)

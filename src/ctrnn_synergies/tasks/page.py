@@ -1,12 +1,15 @@
 """Lay text or a user's polylines out on paper, and decide where the paper lies under the arm."""
 
+import json
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ctrnn_synergies.errors import InputError
+from ctrnn_synergies.files import read_text
 from ctrnn_synergies.tasks import font
 
 MAX_CHARACTERS, MAX_POINTS = 2000, 100_000
@@ -52,6 +55,17 @@ def from_text(text: str, size: float, columns: float) -> list[Mark]:
                 figures.append((character, [size * (corner + x) for x in strokes]))
             left += width
     return _on_the_table(figures)
+
+
+def read_polylines(path: str | Path) -> list[Any]:
+    """A JSON list of lines, each a list of [x, y] points."""
+    try:
+        lines = json.loads(read_text(Path(path)))
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON: {error}.") from None
+    if not isinstance(lines, list):
+        raise InputError(f"{path} must hold a list of lines, each a list of [x, y] points.")
+    return lines
 
 
 def from_polylines(polylines: Sequence[ArrayLike], size: float) -> list[Mark]:

@@ -56,9 +56,8 @@ def _write(
 ) -> None:
     for condition, index in _windows(graph, x.shape, starts, update.shape, clamp):
         combined = update if combine is _replace else each(combine, x[index], update)
-        x[index] = (
-            combined if condition.op == "const" else each(select, condition, combined, x[index])
-        )
+        always = condition.is_value(True)
+        x[index] = combined if always else each(select, condition, combined, x[index])
 
 
 def _starts(

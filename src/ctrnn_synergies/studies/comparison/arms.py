@@ -13,7 +13,7 @@ from ctrnn_synergies.errors import InputError
 from ctrnn_synergies.evolution.experiment import Experiment
 from ctrnn_synergies.rollout import Trials
 from ctrnn_synergies.studies import results, runs
-from ctrnn_synergies.studies.batches import Job
+from ctrnn_synergies.studies.jobs import Job
 from ctrnn_synergies.studies.recipe import Recipe
 
 CHARGED, SHARED = "modular, stage one charged", "modular, stage one shared"

@@ -14,10 +14,10 @@ from ctrnn_synergies.configuration import configure, dotted
 from ctrnn_synergies.errors import InputError
 from ctrnn_synergies.storage.tables import write_table
 from ctrnn_synergies.studies import batches, results, runs, statistics
-from ctrnn_synergies.studies.batches import Job
 from ctrnn_synergies.studies.comparison import arms, measures
 from ctrnn_synergies.studies.comparison.arms import ARMS, Design, Entry, Outcome
 from ctrnn_synergies.studies.compile_cache import cached_compiles
+from ctrnn_synergies.studies.jobs import Job
 from ctrnn_synergies.studies.sweeps import default_folder
 
 DEFAULT_BUDGET = 3e8

@@ -13,6 +13,7 @@ from ctrnn_synergies.errors import InputError
 from ctrnn_synergies.storage.tables import write_table
 from ctrnn_synergies.studies import batches, results, runs, scoring, statistics
 from ctrnn_synergies.studies.compile_cache import cached_compiles
+from ctrnn_synergies.studies.jobs import jobs_over_seeds
 from ctrnn_synergies.tasks.arm_task import ArmTask
 
 BASELINE = "none"
@@ -82,7 +83,7 @@ def compare_options(
     recipes = {
         name: runs.make_recipe("stroke-up", settings=shared | x) for name, x in OPTIONS.items()
     }
-    plan = [(name, job) for name, x in recipes.items() for job in batches.jobs_over_seeds(x, seeds)]
+    plan = [(name, job) for name, x in recipes.items() for job in jobs_over_seeds(x, seeds)]
     with batches.study_folder(folder, "options.json", [job.file for _, job in plan]):
         batches.complete_all([job for _, job in plan], folder, on_progress, score=_score)
         rows = []

@@ -13,6 +13,7 @@ from ctrnn_synergies.plots.figures import save
 from ctrnn_synergies.storage.tables import write_table
 from ctrnn_synergies.studies import batches, results, scoring, statistics
 from ctrnn_synergies.studies.compile_cache import cached_compiles
+from ctrnn_synergies.studies.jobs import Job, jobs_over_seeds
 from ctrnn_synergies.studies.shaping import figures
 from ctrnn_synergies.studies.shaping.cells import QUADRUPEDS, SCHEDULES, STUDIES, all_cells
 from ctrnn_synergies.tasks import fetch_scores
@@ -54,7 +55,7 @@ def reproduce_shaping(
     plan = [
         (cell, job)
         for cell in cells
-        for job in batches.jobs_over_seeds(cell.recipe(seed, generations, step), runs)
+        for job in jobs_over_seeds(cell.recipe(seed, generations, step), runs)
     ]
     with batches.study_folder(folder, "shaping.json", [job.file for _, job in plan]):
         batches.complete_all([job for _, job in plan], folder, on_progress, score=_score)
@@ -77,7 +78,7 @@ def _score(result: results.Result) -> dict[str, Any]:
     return fetch_scores.report(task, result.controller, screen=True)
 
 
-def _row(folder: Path, job: batches.Job) -> dict[str, Any]:
+def _row(folder: Path, job: Job) -> dict[str, Any]:
     result = results.load(folder / job.file)
     scores, history = result.provenance["held_out"], result.history
     row = {"seed": job.recipe.seed, "steps": round(history["steps"].astype(float).sum())}

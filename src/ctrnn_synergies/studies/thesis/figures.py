@@ -17,9 +17,9 @@ from ctrnn_synergies.plots.pen_paths import PenPaths, draw_pen_paths, trace_pen
 from ctrnn_synergies.studies.thesis.cast import BEST, STROKES, THESIS, Cast, Setup
 from ctrnn_synergies.studies.thesis.rotation import Comparison
 from ctrnn_synergies.tasks import workspace
-from ctrnn_synergies.tasks.coordination import Diagonal
 from ctrnn_synergies.tasks.line import LENGTH_PER_STEP
 from ctrnn_synergies.tasks.sequence import Sequence
+from ctrnn_synergies.tasks.shapes import Diagonal
 from ctrnn_synergies.tasks.stroke import Stroke
 
 Casts = Mapping[str, Cast]

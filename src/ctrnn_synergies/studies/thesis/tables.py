@@ -10,9 +10,9 @@ from ctrnn_synergies.rollout import Trials
 from ctrnn_synergies.studies.results import fresh_trials
 from ctrnn_synergies.studies.scoring import measure
 from ctrnn_synergies.studies.thesis.cast import STROKES, Cast, Setup
-from ctrnn_synergies.tasks.coordination import Diagonal
 from ctrnn_synergies.tasks.position import Position
 from ctrnn_synergies.tasks.sequence import Sequence
+from ctrnn_synergies.tasks.shapes import Diagonal
 from ctrnn_synergies.tasks.stroke import Stroke
 from ctrnn_synergies.tasks.workspace import Starts
 

@@ -1,0 +1,85 @@
+"""Choose what runs a rollout. This is the one place that fuses."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, Literal, get_args
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import PRNGKeyArray
+
+from ctrnn_synergies import fuse
+from ctrnn_synergies.bodies import mjx_step, mujoco_step
+from ctrnn_synergies.errors import InputError
+from ctrnn_synergies.rollout import closed_loop
+from ctrnn_synergies.rollout.closed_loop import Episode
+from ctrnn_synergies.rollout.task import Task
+from ctrnn_synergies.rollout.trials import Trials, episode_of
+
+# "mujoco" is C MuJoCo in float64, for confirming results. "auto" is the faster of the others.
+Engine = Literal["auto", "fused", "xla", "mujoco"]
+
+# On the CPU the engines tie at 400 neurons on the arm, with 32 trials. With 4, the kernel wins.
+_WEIGHTS_PER_DOF_SQUARED, _MANY_TRIALS = 17_000, 16
+
+
+@functools.lru_cache(maxsize=64)
+def on_engine(engine: Engine, loop: Callable[..., Any], *options: Any) -> Callable[..., Any]:
+    """`loop(physics, *options, episode)` as a function of the episode."""
+    if engine not in get_args(Engine):
+        raise InputError(f"Unknown engine {engine!r}. Choose from {', '.join(get_args(Engine))}.")
+    if engine in ("auto", "fused"):
+        return fuse.fuse(on_engine("xla", loop, *options), fallback=engine == "auto")
+    return functools.partial(loop, (mujoco_step if engine == "mujoco" else mjx_step).step, *options)
+
+
+def prefer_faster(task: Task, engine: Engine, trials: int) -> Engine:
+    """Turn "auto" into "xla" for a huge network that runs many trials.
+
+    Each lane of a kernel reads its own copy of the weights, where XLA shares them between trials.
+    That pays once reading them takes longer than XLA's physics.
+    """
+    weights = sum(len(module.wiring.connections) for module in task.controller.modules.values())
+    is_huge = weights > _WEIGHTS_PER_DOF_SQUARED * max(task.body.model.nv, 2) ** 2
+    return "xla" if engine == "auto" and is_huge and trials >= _MANY_TRIALS else engine
+
+
+def resolve_engine(task: Task, engine: Engine, trials: int = 1) -> Engine:
+    """The engine that will run this task. If it cannot be fused, "auto" warns and "fused" raises."""
+    engine = prefer_faster(task, engine, trials)
+    if engine not in ("auto", "fused"):
+        return engine
+
+    def example(task: Task, key: PRNGKeyArray) -> Episode:
+        controller = task.controller.decode(jnp.zeros(task.controller.gene_count))
+        return episode_of(task, controller, Trials(task.training_trial(key, jnp.int32(0)), key))
+
+    episode = jax.eval_shape(example, task, jax.eval_shape(jax.random.key, 0))
+    reason = fuse.obstacle(on_engine("xla", closed_loop.run), episode)
+    if reason is None:
+        return "fused"
+    fuse.report(reason, fallback=engine == "auto")
+    return "xla"
+
+
+def float64_if_reference(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Run the "mujoco" engine wholly in float64 on the CPU. It returns NumPy arrays."""
+
+    @functools.wraps(function)
+    def wrapper(*args: Any, engine: Engine = "auto", **options: Any) -> Any:
+        if engine != "mujoco":
+            return function(*args, engine=engine, **options)
+        cpu = jax.local_devices(backend="cpu")[0]
+        with jax.enable_x64(True), jax.default_device(cpu):
+            args = jax.tree.map(functools.partial(_widened_on, cpu), args)
+            return jax.device_get(function(*args, engine=engine, **options))
+
+    return wrapper
+
+
+def _widened_on(device: jax.Device, leaf: Any) -> Any:
+    if getattr(leaf, "dtype", None) in (np.float32, np.float64):
+        # Always a copy: JAX 0.12 confuses an array's types if it sees it with and without x64.
+        return np.array(leaf, np.float64)
+    return jax.device_put(leaf, device) if isinstance(leaf, jax.Array) else leaf
