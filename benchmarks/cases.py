@@ -38,14 +38,15 @@ CASES: dict[str, Case] = {
     "3-neurons": case(ThreeNeurons()),
     "50-neurons": stroke(hidden_neurons=43),
     "200-neurons": stroke(hidden_neurons=193),
-    "400-neurons": stroke(hidden_neurons=393, trials=SHORT | {"max_steps": 200}),
-    "400-neurons-32-trials": stroke(
-        hidden_neurons=393,
-        trials=SHORT | {"max_steps": 200},
-        population=8,
-        trials_per_evaluation=32,
-    ),
     "short-trials": stroke(trials=SHORT),
     "long-trials": stroke(trials={"min_steps": 50_000, "max_steps": 100_000}),
     **{name: case(task()) for name, task in own_bodies.TASKS.items()},
+}
+
+# Where the XLA engine comes nearest to the kernel.
+_huge = functools.partial(stroke, hidden_neurons=393, trials=SHORT | {"max_steps": 200})
+ENGINE_CASES: dict[str, Case] = {
+    "one-rollout": stroke(population=1, trials_per_evaluation=1),
+    "400-neurons": _huge(),
+    "400-neurons-32-trials": _huge(population=8, trials_per_evaluation=32),
 }

@@ -59,7 +59,9 @@ def plain_mjx(experiment: cs.Experiment) -> Work:
         costs = jax.vmap(jax.vmap(trial, (None, 0)), (0, None))(population, starts).mean(axis=1)
         return search.tell(key, population, costs, state, search.default_params)[0]
 
-    state = jax.tree.map(lambda x: jnp.asarray(x, jnp.asarray(x).dtype), state)  # one compile
+    # As a generation returns it, or the second one would compile again.
+    state = jax.tree.map(lambda x: jnp.asarray(x, jnp.asarray(x).dtype), state)
+    state = jax.device_put(state, jax.devices()[0])
 
     def work() -> float:
         nonlocal state

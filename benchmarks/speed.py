@@ -1,6 +1,6 @@
 """Time whole generations beside the peers, with start-up and peak memory.
 
-    python benchmarks/speed.py [--cases thesis gradient ...] [--engines] [--rounds 3] [--seconds 1]
+    python benchmarks/speed.py [--cases thesis gradient ...] [--engines] [--rounds 3] [--seconds 0.5]
 
 Only steps inside a training trial count. Each contender has a process of its own. They take turns,
 so that a noisy machine slows them alike, and each rate is the median over the rounds.
@@ -21,7 +21,7 @@ from concurrent.futures import ProcessPoolExecutor
 import jax
 import peers
 import timing
-from cases import CASES
+from cases import CASES, ENGINE_CASES
 from numpy_stroke import c_with_numpy
 
 from ctrnn_synergies.studies.compile_cache import cached_compiles
@@ -35,6 +35,7 @@ CONTENDERS = {
 }
 # The others do their own preparing with this library, so their start-up would say nothing.
 _WHOLE_PROGRAMS = ("library", "plain MJX")
+_ALL_CASES = CASES | ENGINE_CASES
 _work: timing.Work  # of this process
 
 
@@ -44,7 +45,7 @@ def _prepare(case: str, contender: str, cache: str) -> float:
     os.environ["CTRNN_SYNERGIES_CACHE"] = cache
     warnings.filterwarnings("ignore", category=FutureWarning, module="mujoco")
     with cached_compiles():
-        _work = CONTENDERS[contender](CASES[case]())
+        _work = CONTENDERS[contender](_ALL_CASES[case]())
         return float(_work())
 
 
@@ -81,17 +82,17 @@ def race(case: str, names: list[str], rounds: int, seconds: float) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--cases", nargs="+", choices=list(CASES), default=list(CASES))
+    parser.add_argument("--cases", nargs="+", choices=list(_ALL_CASES))
     parser.add_argument(
         "--engines", action="store_true", help="race the two that `auto` picks from"
     )
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--seconds", type=float, default=1.0)
+    parser.add_argument("--seconds", type=float, default=0.5)
     options = parser.parse_args()
     print(f"{jax.devices()[0].device_kind}, {os.cpu_count()} cores, JAX {jax.__version__}\n")
     columns = "Million steps/s | Range | The first is faster by | Cold (s) | Warm (s) | Memory (MB)"
     print(f"| Case | Contender | {columns} |\n{'|---' * 8}|")
-    for case in options.cases:
+    for case in options.cases or (ENGINE_CASES if options.engines else CASES):
         names = ["library", "plain MJX", "C physics", *["C with NumPy"] * (case == "thesis")]
         names = ["fused engine", "xla engine"] if options.engines else names
         race(case, names, options.rounds, options.seconds)

@@ -46,7 +46,7 @@ def prefer_faster(task: Task, engine: Engine, trials: int) -> Engine:
 
 
 def resolve_engine(task: Task, engine: Engine, trials: int = 1) -> Engine:
-    """The engine that will run this task. If it cannot be fused, "auto" warns and "fused" raises."""
+    """The engine for this task. If it cannot be fused, "auto" warns and "fused" raises."""
     engine = prefer_faster(task, engine, trials)
     if engine not in ("auto", "fused"):
         return engine
