@@ -49,4 +49,5 @@ ENGINE_CASES: dict[str, Case] = {
     "one-rollout": stroke(population=1, trials_per_evaluation=1),
     "400-neurons": _huge(),
     "400-neurons-32-trials": _huge(population=8, trials_per_evaluation=32),
+    "600-neurons-32-trials": _huge(population=8, trials_per_evaluation=32, hidden_neurons=593),
 }

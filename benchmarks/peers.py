@@ -50,18 +50,15 @@ def plain_mjx(experiment: cs.Experiment) -> Work:
 
     search = SimpleGA(size, shapes)
     first = [jax.random.normal(KEY, (size, *x.shape)) for x in shapes]
-    state = search.init(KEY, first, jnp.zeros(size), search.default_params)
+    state = _settled(search.init(KEY, first, jnp.zeros(size), search.default_params))
+    state = jax.device_put(state, jax.devices()[0])  # where a generation leaves it
 
     @jax.jit
     def generation(state: object) -> object:
         key = jax.random.fold_in(KEY, state.generation_counter)
         population, state = search.ask(key, state, search.default_params)
         costs = jax.vmap(jax.vmap(trial, (None, 0)), (0, None))(population, starts).mean(axis=1)
-        return search.tell(key, population, costs, state, search.default_params)[0]
-
-    # As a generation returns it, or the second one would compile again.
-    state = jax.tree.map(lambda x: jnp.asarray(x, jnp.asarray(x).dtype), state)
-    state = jax.device_put(state, jax.devices()[0])
+        return _settled(search.tell(key, population, costs, state, search.default_params)[0])
 
     def work() -> float:
         nonlocal state
@@ -96,6 +93,11 @@ def c_physics(experiment: cs.Experiment) -> Work:
         return size * len(script)
 
     return work
+
+
+def _settled(state: object) -> object:
+    """Without weak types, which would cost a second compile."""
+    return jax.tree.map(lambda x: jnp.asarray(x, jnp.result_type(x)), state)
 
 
 def _trials(task: cs.Task, count: int) -> cs.Trials:

@@ -4,6 +4,7 @@ python benchmarks/scaling.py docs/images/scaling.png
 """
 
 import functools
+import statistics
 import sys
 from pathlib import Path
 
@@ -29,8 +30,8 @@ CONTENDERS = {
 
 def rate(work: timing.Work) -> float:
     work()
-    steps, seconds = timing.timed(work, 1.0)
-    return steps / seconds
+    turns = [timing.timed(work, 0.5) for _ in range(3)]
+    return statistics.median(steps / seconds for steps, seconds in turns)
 
 
 def peak_flops(lanes: int = 1024, chains: int = 12, rounds: int = 100_000) -> float:

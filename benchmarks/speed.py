@@ -1,9 +1,10 @@
 """Time whole generations beside the peers, with start-up and peak memory.
 
-    python benchmarks/speed.py [--cases thesis gradient ...] [--engines] [--rounds 3] [--seconds 0.5]
+    python benchmarks/speed.py [--cases thesis gradient ...] [--engines] [--rounds 3]
 
 Only steps inside a training trial count. Each contender has a process of its own. They take turns,
-so that a noisy machine slows them alike, and each rate is the median over the rounds.
+so that a noisy machine slows them alike, and each rate is the median over the rounds. Cold is the
+time to a first generation with an empty cache, and warm is the same again in a new process.
 """
 
 import argparse
@@ -24,6 +25,7 @@ import timing
 from cases import CASES, ENGINE_CASES
 from numpy_stroke import c_with_numpy
 
+from ctrnn_synergies.files import cache_folder
 from ctrnn_synergies.studies.compile_cache import cached_compiles
 
 CONTENDERS = {
@@ -36,6 +38,7 @@ CONTENDERS = {
 # The others do their own preparing with this library, so their start-up would say nothing.
 _WHOLE_PROGRAMS = ("library", "plain MJX")
 _ALL_CASES = CASES | ENGINE_CASES
+_NUMPY_CASES = ("thesis", "200-neurons")
 _work: timing.Work  # of this process
 
 
@@ -60,10 +63,10 @@ def race(case: str, names: list[str], rounds: int, seconds: float) -> None:
     with contextlib.ExitStack() as stack:
         for name in names:
             cache = stack.enter_context(tempfile.TemporaryDirectory())
-            for _ in range(2 if name in _WHOLE_PROGRAMS else 1):  # cold, then warm
+            for folder in (cache, cache) if name in _WHOLE_PROGRAMS else (cache_folder(),):
                 began, spawn = time.perf_counter(), multiprocessing.get_context("spawn")
                 workers[name] = stack.enter_context(ProcessPoolExecutor(1, spawn))
-                steps = workers[name].submit(_prepare, case, name, cache).result()
+                steps = workers[name].submit(_prepare, case, name, str(folder)).result()
                 starts[name].append((steps, time.perf_counter() - began))
         turns = [
             {x: workers[x].submit(_turn, seconds).result() for x in names} for _ in range(rounds)
@@ -93,7 +96,7 @@ def main() -> None:
     columns = "Million steps/s | Range | The first is faster by | Cold (s) | Warm (s) | Memory (MB)"
     print(f"| Case | Contender | {columns} |\n{'|---' * 8}|")
     for case in options.cases or (ENGINE_CASES if options.engines else CASES):
-        names = ["library", "plain MJX", "C physics", *["C with NumPy"] * (case == "thesis")]
+        names = ["library", "plain MJX", "C physics", *["C with NumPy"] * (case in _NUMPY_CASES)]
         names = ["fused engine", "xla engine"] if options.engines else names
         race(case, names, options.rounds, options.seconds)
 

@@ -110,7 +110,7 @@ def test_auto_falls_back_with_a_warning_and_fused_refuses():
 
 
 def test_auto_leaves_a_huge_network_with_many_trials_to_xla():
-    arm, legged = cs.Stroke(hidden_neurons=400), cs.Fetch(hidden_neurons=400)
+    arm, legged = cs.Stroke(hidden_neurons=450), cs.Fetch(hidden_neurons=450)
     assert rollout.resolve_engine(arm, "auto", trials=32) == "xla"
     for task, engine, trials in ((arm, "auto", 4), (arm, "fused", 32), (legged, "auto", 32)):
         assert rollout.engines.prefer_faster(task, engine, trials) == engine

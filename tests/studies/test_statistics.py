@@ -34,3 +34,10 @@ def test_contrast_and_holm():
     assert statistics.contrast([1, 2, 3], [4, 5, np.nan]) == pytest.approx((1, 2 / 20))
     assert statistics.contrast([1, 4], [2, 3])[0] == 0.5
     np.testing.assert_allclose(statistics.holm([0.04, 0.01, 0.03]), [0.06, 0.03, 0.06])
+
+
+def test_resampling_in_blocks_changes_no_interval(monkeypatch):
+    curves = np.random.default_rng(1).random((10, 4))
+    whole = statistics.interquartile_mean(curves)
+    monkeypatch.setattr(statistics, "_NUMBERS_AT_ONCE", 300)
+    np.testing.assert_array_equal(statistics.interquartile_mean(curves), whole)

@@ -20,8 +20,8 @@ from ctrnn_synergies.rollout.trials import Trials, episode_of
 # "mujoco" is C MuJoCo in float64, for confirming results. "auto" is the faster of the others.
 Engine = Literal["auto", "fused", "xla", "mujoco"]
 
-# On the CPU the engines tie at 400 neurons on the arm, with 32 trials. With 4, the kernel wins.
-_WEIGHTS_PER_DOF_SQUARED, _MANY_TRIALS = 17_000, 16
+# On the CPU the engines tie at just over 400 neurons on the arm, with 32 trials.
+_WEIGHTS_PER_DOF_SQUARED, _MANY_TRIALS = 20_000, 16
 
 
 @functools.lru_cache(maxsize=64)

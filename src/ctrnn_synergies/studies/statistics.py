@@ -7,6 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
 
+_RESAMPLES = 2000
+_NUMBERS_AT_ONCE = 500_000  # or memory would grow with a sweep's seeds
+
 
 class Estimate(NamedTuple):
     """A value with its 95% interval."""
@@ -30,8 +33,10 @@ def _trimmed_mean(values: np.ndarray, cut: float) -> Estimate:
     middle = stats.trim_mean(values, cut)
     if len(values) < 2:
         return Estimate(middle, middle * np.nan, middle * np.nan)
-    draws = np.random.default_rng(0).integers(len(values), size=(2000, len(values)))
-    resampled = stats.trim_mean(values[draws], cut, axis=1)
+    rng, block = np.random.default_rng(0), max(1, _NUMBERS_AT_ONCE // values.size)
+    counts = np.diff([*range(0, _RESAMPLES, block), _RESAMPLES])
+    draws = (rng.integers(len(values), size=(count, len(values))) for count in counts)
+    resampled = np.concatenate([stats.trim_mean(values[x], cut, axis=1) for x in draws])
     return Estimate(middle, *np.quantile(resampled, [0.025, 0.975], axis=0, method="nearest"))
 
 
