@@ -22,10 +22,6 @@ CALLS = {
         "evolve stroke-up --generations 1",
         "cs.evolve('stroke-up', generations=1, out='run')",
     ),
-    "evolve-fetch": (
-        "evolve fetch --generations 1",
-        "cs.evolve('fetch', generations=1, out='run')",
-    ),
     "evaluate": ("evaluate pretrained:stroke-up", "cs.evaluate('pretrained:stroke-up')"),
     "evaluate-large": (
         "evaluate pretrained:stroke-up --trials 2000",
