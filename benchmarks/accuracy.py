@@ -5,6 +5,7 @@ python benchmarks/accuracy.py
 
 import jax
 import numpy as np
+from peers import step_inputs
 
 import ctrnn_synergies as cs
 from ctrnn_synergies import rollout
@@ -16,14 +17,10 @@ SOURCES = ("stroke-up", "stroke-up-dry", "stroke-up-rubbing", "position", "fetch
 TRIALS, STEPS, PERCENTILES = 64, 400, (50, 99, 99.9, 100)
 
 
-def _inputs(task: cs.Task, moment: rollout.Moment) -> tuple:
-    return moment.body, task.body.controls(moment.body, moment.signals)
-
-
 def errors(result: cs.Result) -> np.ndarray:
     """The largest error of any joint's speed, in each step of the controller's trials."""
     task, trials = result.task, fresh_trials(result.task, TRIALS)
-    options = {"engine": "mujoco", "steps": STEPS, "keep": _inputs}
+    options = {"engine": "mujoco", "steps": STEPS, "keep": step_inputs}
     states, controls = rollout.record(task, result.controller, trials, **options)[1]
     step = jax.jit(jax.vmap(jax.vmap(fuse(mjx_step.step), (None, 0, 0)), (None, 0, 0)))
     after = step(task.body, *jax.tree.map(lambda x: x.astype(np.float32), (states, controls)))

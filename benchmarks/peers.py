@@ -76,18 +76,18 @@ def c_physics(experiment: cs.Experiment) -> Work:
     make = jax.jit(lambda key: task.controller.decode(task.controller.random_genome(key)))
     steps = min(_RECORDED_STEPS, int(trials.trial.steps[0]))
     records = [
-        rollout.record(task, make(key), trials, engine="mujoco", steps=steps, keep=_inputs)[1]
+        rollout.record(task, make(key), trials, engine="mujoco", steps=steps, keep=step_inputs)[1]
         for key in keys
     ]
     rows = np.arange(size) % len(records)
-    qpos, controls = (np.concatenate(parts)[rows] for parts in zip(*records, strict=True))
+    states, controls = jax.tree.map(lambda *parts: np.concatenate(parts)[rows], *records)
     script = controls.swapaxes(0, 1).copy()
     batch = Batch(task.body.model_with_numbers(), size)
     positions, inputs = batch.bind("qpos"), batch.bind("ctrl")
 
     def work() -> float:
         batch.reset()
-        positions[:] = qpos[:, 0]
+        positions[:] = states.qpos[:, 0]
         for inputs[:] in script:
             batch.step()
         return size * len(script)
@@ -104,5 +104,5 @@ def _trials(task: cs.Task, count: int) -> cs.Trials:
     return jax.jit(lambda: cs.Trials.draw(task.training_trial, KEY, count))()
 
 
-def _inputs(task: cs.Task, moment: rollout.Moment) -> tuple:
-    return moment.body.qpos, task.body.controls(moment.body, moment.signals)
+def step_inputs(task: cs.Task, moment: rollout.Moment) -> tuple:
+    return moment.body, task.body.controls(moment.body, moment.signals)

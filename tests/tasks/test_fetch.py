@@ -1,4 +1,3 @@
-import copy
 
 import jax
 import jax.numpy as jnp
@@ -120,9 +119,7 @@ def test_a_robot_stands_and_a_fallen_one_lies_on_the_floor(robot, roll):
 
 def test_body_genes_build_the_robot_that_mujoco_would_compile():
     body = fetch(body__robot="upright", body__splay=45, body__leg_length=1.2, body__leg_mass=2).body
-    model = copy.copy(body.model)
-    for field, values in body.model_numbers().items():
-        getattr(model, field)[:] = values
+    model = body.model_with_numbers()
     data = mujoco.MjData(model)
     data.qpos = body.standing(jnp.zeros(2)).qpos
     mujoco.mj_forward(model, data)
