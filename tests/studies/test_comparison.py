@@ -6,7 +6,8 @@ import pytest
 from toy_task import Push
 
 import ctrnn_synergies as cs
-from ctrnn_synergies.studies.comparison import arms
+from ctrnn_synergies.studies.comparison import arms, tuning
+from ctrnn_synergies.studies.runs import make_recipe
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 
@@ -33,7 +34,8 @@ class Steer(Push):
 def compare(out):
     easier = [{"set": {"bonus": 1.0}}]
     terms = {"stage_one": [Push()], "shaping": easier, "change": {"steps": 50}, "threshold": 0.4}
-    return cs.compare(Steer(), seeds=2, budget=BUDGET, preset="thesis", out=out, **terms)
+    terms |= {"seeds": 2, "tuning_seeds": 1, "budget": BUDGET}
+    return cs.compare(Steer(), preset="thesis", out=out, **terms)
 
 
 @pytest.fixture(scope="module")
@@ -52,6 +54,27 @@ def test_every_arm_gets_the_same_budget_size_and_sensors(comparison):
     charged, shared, at_once, _, shaped = (champion.history for champion in champions)
     assert len(charged) < len(shared) < len(at_once)
     assert shaped["stage"].unique().tolist() == [0, 1]
+
+
+def test_each_search_runs_with_the_tuning_that_suited_it(comparison):
+    tries = pd.read_csv(comparison.folder / "tuning.csv")
+    assert (tries["search"].value_counts() == len(tuning.TUNINGS)).all()
+    best = tries.loc[tries.groupby("search")["error"].idxmin()].set_index("search")["tuning"]
+    assert comparison.runs["tuning"].tolist() == best[comparison.runs["arm"]].tolist()
+    stored = [cs.load(path).provenance for path in comparison.folder.glob("runs/seed-0-*")]
+    [stage_one] = [run["settings"] for run in stored if run["task"].endswith(":Push")]
+    assert stage_one["network.initial_spread"] == best.drop(list(arms.ARMS)).item()
+
+
+def test_a_coordinators_tuning_leaves_its_synergies_alone():
+    recipe = make_recipe("diagonal", "default", {})
+    stage_one = arms.stage_one_recipes(recipe, None, "default")
+    design = arms.Design(
+        recipe, stage_one, 0.5, 3, [], dict(zip(stage_one, (0.1, 0.3), strict=True))
+    )
+    jobs = design.stage_one_jobs(arms.Entry(arms.CHARGED, 0, 1.0, 1e7))
+    sizes = [job.recipe.experiment.optimiser.step_size for job in jobs]
+    assert sizes == pytest.approx([0.015, 0.045])
 
 
 def test_the_report(comparison):

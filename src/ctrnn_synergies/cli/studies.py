@@ -85,7 +85,7 @@ def compare(
     seeds: Seeds = 12,
     budget: Annotated[float | None, typer.Option(help="Simulated steps per run (3e8).")] = None,
     threshold: Annotated[float, typer.Option(help="The error that counts as success.")] = 0.25,
-    tuning_seeds: Annotated[int, typer.Option(help="Seeds for choosing each step size.")] = 1,
+    tuning_seeds: Annotated[int, typer.Option(help="Seeds for choosing each step size.")] = 3,
     preset: options.Preset = "default",
     seed: options.Seed = None,
     generations: Annotated[int | None, typer.Option(help="The budget, in generations.")] = None,

@@ -13,6 +13,7 @@ from ctrnn_synergies.errors import InputError
 from ctrnn_synergies.evolution.experiment import Experiment
 from ctrnn_synergies.rollout import Trials
 from ctrnn_synergies.studies import results, runs
+from ctrnn_synergies.studies.comparison.tuning import tuned
 from ctrnn_synergies.studies.jobs import Job
 from ctrnn_synergies.studies.recipe import Recipe
 
@@ -20,12 +21,6 @@ CHARGED, SHARED = "modular, stage one charged", "modular, stage one shared"
 AT_ONCE, MONOLITHIC, SHAPED = "modular, all at once", "monolithic", "monolithic, shaped"
 ARMS = (CHARGED, SHARED, AT_ONCE, MONOLITHIC, SHAPED)
 
-# What a tuning of 1 stands for, by the first of these settings that the optimiser has.
-_STEP_SIZES = {
-    "optimiser.step_size": 0.15,
-    "optimiser.mutation_size": 0.5,
-    "optimiser.learning_rate": 0.03,
-}
 _SHAPING_SHARE = 0.5  # of the generations, at most, are spent on easier versions of the task
 
 
@@ -34,7 +29,7 @@ class Entry(NamedTuple):
 
     arm: str
     seed: int
-    tuning: float  # the factor on the first step size, and the spread of the first genomes
+    tuning: float  # of the search on the final task
     budget: float
 
 
@@ -46,20 +41,28 @@ class Outcome(NamedTuple):
 @dataclasses.dataclass(frozen=True)
 class Design:
     recipe: Recipe
-    stage_one: Sequence[Recipe]
+    stage_one: Mapping[str, Recipe]
     stage_one_share: float
     shared_between: int
     shaping: Sequence[Mapping[str, Any]]
+    # A synergy and a coordinator may need step sizes ten times apart, so each has its own.
+    stage_one_tunings: Mapping[str, float] = dataclasses.field(default_factory=dict)
+
+    def stage_one_job(self, name: str, seed: int, tuning: float, budget: float) -> Job:
+        share = budget * self.stage_one_share / len(self.stage_one)
+        return Job(within(tuned(self.stage_one[name], seed, tuning), share))
 
     def stage_one_jobs(self, entry: Entry) -> list[Job]:
         if entry.arm not in (CHARGED, SHARED):
             return []
-        each = entry.budget * self.stage_one_share / len(self.stage_one)
-        return [Job(within(_tuned(recipe, entry), each)) for recipe in self.stage_one]
+        return [
+            self.stage_one_job(name, entry.seed, self.stage_one_tunings[name], entry.budget)
+            for name in self.stage_one
+        ]
 
     def main_job(self, entry: Entry, folder: Path) -> Outcome:
         """Stage one must be in the folder."""
-        recipe, earlier = _tuned(self.recipe, entry), 0.0
+        recipe, earlier = tuned(self.recipe, entry.seed, entry.tuning), 0.0
         if modules := [results.load(folder / job.file) for job in self.stage_one_jobs(entry)]:
             earlier = sum(module.history["steps"].astype(float).sum() for module in modules)
             earlier /= self.shared_between if entry.arm == SHARED else 1
@@ -76,13 +79,6 @@ class Design:
             easier = [{"generations": longest, **stage} for stage in self.shaping]
             recipe = configure(recipe, {"stages": easier + (describe(recipe)["stages"] or [{}])})
         return Outcome(Job(recipe), earlier)
-
-
-def _tuned(recipe: Recipe, entry: Entry) -> Recipe:
-    known = describe(recipe)
-    key, size = next((key, size) for key, size in _STEP_SIZES.items() if key in known)
-    changes = {"seed": entry.seed, key: size * entry.tuning, "network.initial_spread": entry.tuning}
-    return configure(recipe, {name: value for name, value in changes.items() if name in known})
 
 
 def _generation_cost(experiment: Experiment) -> float:
@@ -124,7 +120,9 @@ def _mean_steps(task: Any) -> jax.Array:
     return Trials.draw(task.training_trial, jax.random.key(0), 2048).trial.steps.mean()
 
 
-def stage_one_recipes(recipe: Recipe, tasks: Sequence[Any] | None, preset: str) -> list[Recipe]:
+def stage_one_recipes(
+    recipe: Recipe, tasks: Sequence[Any] | None, preset: str
+) -> dict[str, Recipe]:
     """By default, the tasks that the attached modules came from. They share the main search."""
     tasks = tasks or [results.load(source).provenance["task"] for source in recipe.attach]
     if not tasks:
@@ -134,4 +132,5 @@ def stage_one_recipes(recipe: Recipe, tasks: Sequence[Any] | None, preset: str) 
         )
     sections = ("optimiser.", "body.", "engine")
     shared = {key: value for key, value in describe(recipe).items() if key.startswith(sections)}
-    return [runs.make_recipe(task, preset, shared) for task in tasks]
+    recipes = [runs.make_recipe(task, preset, shared) for task in tasks]
+    return {f"stage one, {n}: {x.task_name}": x for n, x in enumerate(recipes, 1)}

@@ -1,5 +1,6 @@
 """Tune, run, measure and summarise a comparison."""
 
+import dataclasses
 import functools
 import itertools
 from collections.abc import Callable, Mapping, Sequence
@@ -14,15 +15,13 @@ from ctrnn_synergies.configuration import configure, dotted
 from ctrnn_synergies.errors import InputError
 from ctrnn_synergies.storage.tables import write_table
 from ctrnn_synergies.studies import batches, results, runs, statistics
-from ctrnn_synergies.studies.comparison import arms, measures
+from ctrnn_synergies.studies.comparison import arms, measures, tuning
 from ctrnn_synergies.studies.comparison.arms import ARMS, Design, Entry, Outcome
 from ctrnn_synergies.studies.compile_cache import cached_compiles
 from ctrnn_synergies.studies.jobs import Job
 from ctrnn_synergies.studies.sweeps import default_folder
 
 DEFAULT_BUDGET = 3e8
-TUNINGS = (0.1, 0.3, 1.0)
-_TUNING_SEED = 1_000_000  # added to the seed, so that tuning sees none of the compared runs
 _SIDE_SHARE = 0.25  # of the budget, for each tuning run and each adaptation
 
 
@@ -45,7 +44,7 @@ def compare(
     shared_between: int = 3,
     shaping: Sequence[Mapping[str, Any]] | None = None,
     change: Mapping[str, Any] | None = None,
-    tuning_seeds: int = 1,
+    tuning_seeds: int = 3,
     preset: str = "default",
     settings: Mapping[str, Any] | None = None,
     out: str | Path | None = None,
@@ -58,7 +57,7 @@ def compare(
     generations instead. A run succeeds if its held-out error is at most `threshold`. The two-stage
     arms spend `stage_one_share` of the budget on the `stage_one` tasks, and the shared one is
     charged a `shared_between`th of that. `shaping` lists the stages of easier tasks, and `change`
-    the settings that the champions must then adapt to; both default to the task's own. Each arm
+    the settings that the champions must then adapt to; both default to the task's own. Each search
     first tries three step sizes on `tuning_seeds` other seeds. Call it again to continue.
     """
     changes = dotted({**(settings or {}), **more_settings})
@@ -74,35 +73,31 @@ def compare(
     names = [arm for arm in ARMS if shaping or arm != arms.SHAPED]
     numbers = range(recipe.seed, recipe.seed + seeds)
     terms = budget, threshold, stage_one_share, shared_between, shaping, change, tuning_seeds
-    identity = [Job(x).file for x in (recipe, *first_stage)] + [repr(terms), *map(str, numbers)]
+    identity = [Job(x).file for x in (recipe, *first_stage.values())]
+    identity += [repr(terms), *map(str, numbers)]
     folder = Path(out or default_folder("compare", recipe.task_name, identity))
 
     def complete(step: str, jobs: Sequence[Job]) -> list[results.Result]:
         batches.complete_all(jobs, folder, on_progress and functools.partial(on_progress, step))
         return [results.load(folder / job.file, task=job.recipe.experiment.task) for job in jobs]
 
-    def run(step: str, entries: Sequence[Entry]) -> list[tuple[Outcome, results.Result]]:
-        complete(f"{step}, stage one", [job for x in entries for job in design.stage_one_jobs(x)])
-        outcomes = [design.main_job(entry, folder) for entry in entries]
-        return list(zip(outcomes, complete(step, [x.job for x in outcomes]), strict=True))
-
     with batches.study_folder(folder, "comparison.json", identity):
-        trial_seeds = [(recipe.seed + _TUNING_SEED + n) % 2**32 for n in range(tuning_seeds)]
-        tried = [
-            Entry(*x, budget * _SIDE_SHARE) for x in itertools.product(names, trial_seeds, TUNINGS)
-        ]
-        tunings = _best_tunings(tried, [result for _, result in run("tuning", tried)])
-        entries = [Entry(a, n, tunings.get(a, TUNINGS[1]), budget) for a in names for n in numbers]
-        finished = run("comparing", entries)
+        spare_seeds = tuning.seeds_for(recipe.seed, tuning_seeds)
+        design, tries = _tune(design, names, spare_seeds, budget * _SIDE_SHARE, folder, complete)
+        entries = [Entry(a, n, tuning.best(tries, a), budget) for a in names for n in numbers]
+        complete("stage one", [job for x in entries for job in design.stage_one_jobs(x)])
+        outcomes = [design.main_job(entry, folder) for entry in entries]
+        finished = complete("comparing", [outcome.job for outcome in outcomes])
         table = pd.DataFrame(
-            _row(x, *pair, threshold) for x, pair in zip(entries, finished, strict=True)
+            _row(*run, threshold) for run in zip(entries, outcomes, finished, strict=True)
         )
         if change:
-            jobs = [arms.adaptation(result, change, budget * _SIDE_SHARE) for _, result in finished]
+            jobs = [arms.adaptation(result, change, budget * _SIDE_SHARE) for result in finished]
             adapted = [_adaptation(result, threshold) for result in complete("adapting", jobs)]
             table = table.join(pd.DataFrame(adapted))
         comparison = Comparison(table, _summary(table), _contrasts(table), folder)
         if batches.is_lead():
+            write_table(folder / "tuning.csv", tries)
             _write(comparison, f"{recipe.task_name}: {seeds} seeds per arm", threshold)
     table["champion"] = [str(folder / file) for file in table["champion"]]
     return comparison
@@ -122,11 +117,30 @@ def _require_sensible(
         raise InputError(f"{broken[0]}.")
 
 
-def _best_tunings(entries: Sequence[Entry], finished: Sequence[results.Result]) -> dict[str, float]:
-    errors = [result.provenance["validation_error"] for result in finished]
-    table = pd.DataFrame(entries, columns=Entry._fields).assign(error=np.array(errors, float))
-    means = table.fillna(np.inf).groupby(["arm", "tuning"])["error"].mean()
-    return dict(means.groupby("arm").idxmin().tolist())
+def _tune(
+    design: Design,
+    names: Sequence[str],
+    seeds: Sequence[int],
+    budget: float,
+    folder: Path,
+    complete: Callable[[str, Sequence[Job]], list[results.Result]],
+) -> tuple[Design, pd.DataFrame]:
+    """Stage one goes first, and coordinators are tuned on its best tries, at no further cost."""
+    first = tuning.try_all(
+        list(design.stage_one),
+        seeds,
+        functools.partial(design.stage_one_job, budget=budget),
+        functools.partial(complete, "tuning stage one"),
+    )
+    chosen = {name: tuning.best(first, name) for name in design.stage_one}
+    design = dataclasses.replace(design, stage_one_tunings=chosen)
+    final = tuning.try_all(
+        names,
+        seeds,
+        lambda arm, seed, size: design.main_job(Entry(arm, seed, size, budget), folder).job,
+        functools.partial(complete, "tuning"),
+    )
+    return design, pd.concat([first, final], ignore_index=True)
 
 
 def _row(

@@ -1,0 +1,52 @@
+"""Choose each search's first step size, with the same effort for every arm."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from ctrnn_synergies.configuration import configure, describe
+from ctrnn_synergies.studies.jobs import Job
+from ctrnn_synergies.studies.recipe import Recipe
+from ctrnn_synergies.studies.results import Result
+
+TUNINGS = (0.1, 0.3, 1.0)
+UNTUNED = TUNINGS[1]
+
+# What a tuning of 1 stands for, by the first of these settings that the optimiser has.
+_STEP_SIZES = {
+    "optimiser.step_size": 0.15,
+    "optimiser.mutation_size": 0.5,
+    "optimiser.learning_rate": 0.03,
+}
+_SEED_OFFSET = 1_000_000  # so that tuning sees none of the compared runs
+
+
+def tuned(recipe: Recipe, seed: int, tuning: float) -> Recipe:
+    """`tuning` is the factor on the first step size, and the spread of the first genomes."""
+    known = describe(recipe)
+    key, size = next((key, size) for key, size in _STEP_SIZES.items() if key in known)
+    changes = {"seed": seed, key: size * tuning, "network.initial_spread": tuning}
+    return configure(recipe, {name: value for name, value in changes.items() if name in known})
+
+
+def seeds_for(first_seed: int, count: int) -> list[int]:
+    return [(first_seed + _SEED_OFFSET + number) % 2**32 for number in range(count)]
+
+
+def try_all(
+    searches: Sequence[str],
+    seeds: Sequence[int],
+    job_for: Callable[[str, int, float], Job],
+    complete: Callable[[Sequence[Job]], Sequence[Result]],
+) -> pd.DataFrame:
+    """One row for each search, seed and tuning, with the validation error that it reached."""
+    tries = [(name, seed, tuning) for name in searches for seed in seeds for tuning in TUNINGS]
+    finished = complete([job_for(*each) for each in tries])
+    errors = np.array([result.provenance["validation_error"] for result in finished], float)
+    return pd.DataFrame(tries, columns=["search", "seed", "tuning"]).assign(error=errors)
+
+
+def best(tries: pd.DataFrame, search: str) -> float:
+    means = tries[tries["search"] == search].fillna(np.inf).groupby("tuning")["error"].mean()
+    return float(means.idxmin()) if len(means) else UNTUNED
