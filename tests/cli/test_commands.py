@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from matplotlib.image import imread
+from PIL import Image
 
 import ctrnn_synergies as cs
 from ctrnn_synergies.cli import main
@@ -72,6 +73,18 @@ def test_simulate_and_sweep(shell):
     assert json.loads(shell(line)[1]) == report
 
 
+def test_write_and_animate(shell):
+    Path("tick.json").write_text("[[[0, 0.3], [0.3, 0], [1, 1]]]")
+    report = json.loads(shell("write --polylines tick.json --out tick.csv --json")[1])
+    assert report["worst_error"] < 0.06
+    assert len(Path("tick.csv").read_text().splitlines()) == 1 + report["steps"]
+    assert shell("animate pretrained:stroke-up --out up.gif")[0] == 0
+    film = Image.open("up.gif")
+    first = film.convert("RGB").tobytes()
+    film.seek(film.n_frames - 1)
+    assert film.convert("RGB").tobytes() != first
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
@@ -86,6 +99,8 @@ def test_simulate_and_sweep(shell):
         ("compare stroke-up", "has no modules to evolve first"),
         ("compare diagonal --budget 1e6 --generations 3", "Give one"),
         ("reproduce everything", "Choose from thesis"),
+        ("animate pretrained:stroke-up --out up.mp4", "A film is a .gif file"),
+        ("animate pretrained:stroke-up --out up.gif --place 1 1", "Only fetch"),
         ("resume nowhere", "nowhere is not a run folder"),
         ("evaluate pretrained:scribble", "There is no pretrained:scribble"),
     ],

@@ -75,6 +75,14 @@ def test_lines_wrap_at_spaces_and_at_any_line_end():
     assert rows("HHHHH") == [0, 0, 1, 1, 2]
 
 
+def test_a_word_processors_punctuation_is_written_as_it_was_typed():
+    def plan(text):
+        return motor_plan.make_plan(page.from_text(text, 0.5, columns=20), speed=0.6).point
+
+    typeset = "\u201cIt\u2019s\u00a01\u20132\u2026\u201d"
+    np.testing.assert_array_equal(plan(typeset), plan('"It\'s 1-2..."'))
+
+
 def test_distance_is_taken_both_ways():
     line = np.array([(0, 0), (1.0, 0)])
     assert polylines.mean_distance([line + np.array([0, 0.1])], [line], 1e-3) == pytest.approx(0.1)

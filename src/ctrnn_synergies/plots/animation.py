@@ -39,11 +39,13 @@ def film(body: Body, positions: np.ndarray, renderer: Renderer) -> Iterator[Imag
     if renderer == "sketch":
         yield from (_sketch(model, data, focus, reach) for focus in poses())
         return
+    if not model.nlight:  # the default headlight alone leaves the scene nearly black
+        model.vis.headlight.ambient, model.vis.headlight.diffuse = 0.5, 0.8
     camera = mujoco.MjvCamera()
     camera.azimuth, camera.elevation, camera.distance = _AZIMUTH, _ELEVATION, reach
     try:
         view = mujoco.Renderer(model, HEIGHT, WIDTH)
-    except mujoco.FatalError as error:
+    except Exception as error:  # each OpenGL backend fails with its own kind
         raise InputError(
             f"MuJoCo's renderer needs OpenGL ({error}). Set MUJOCO_GL to egl or osmesa, or use "
             "the renderer sketch."

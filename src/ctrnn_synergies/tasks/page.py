@@ -17,6 +17,11 @@ MAX_FIGURE = 1.7  # the width or height of one character or drawing that the arm
 _LINE_SPACING = 1.7  # capital heights
 _NEAREST, _HALF_WIDTH = 1.3, 2.4  # of the part of the table that is written on
 _FURTHEST_RADIUS, _STEADIEST = 3.4, 1.9
+# What word processors and phones put in place of the keys that were typed.
+_AS_TYPED = str.maketrans(
+    {"\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"', "\u2026": "..."}
+    | {"\u2013": "-", "\u2014": "--", "\u00a0": " "}
+)
 
 
 class Mark(NamedTuple):
@@ -46,7 +51,7 @@ def from_text(text: str, size: float, columns: float) -> list[Mark]:
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"The text has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}.")
     figures = []
-    for row, line in enumerate(_lines(text, columns)):
+    for row, line in enumerate(_lines(text.translate(_AS_TYPED), columns)):
         left = 0.0
         for character in line:
             strokes, width = font.glyph(character)
