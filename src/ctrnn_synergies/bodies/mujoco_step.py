@@ -1,6 +1,7 @@
 """Step a body with C MuJoCo, from inside JAX, so that checking a result reuses the task's code."""
 
 import copy
+import ctypes
 import functools
 import itertools
 import threading
@@ -17,6 +18,7 @@ from mujoco.batch import Batch
 from ctrnn_synergies.bodies.body import Body, BodyState
 
 _stepping = threading.Lock()  # a batch must not be used from two threads
+_thread = threading.local()
 
 
 def step(body: Body, state: BodyState, controls: Float[Array, " motor"]) -> BodyState:
@@ -36,6 +38,10 @@ def step(body: Body, state: BodyState, controls: Float[Array, " motor"]) -> Body
 def _step_buffers(
     model: mujoco.MjModel, fields: tuple[str, ...], _context: Any, after: Any, packed: Any
 ) -> None:
+    # Python would build and drop a state for XLA's thread in every call, which takes longer than
+    # the step. One unmatched hold keeps it, as pybind11's `gil_scoped_acquire::inc_ref` does.
+    if not hasattr(_thread, "hold"):
+        _thread.hold = ctypes.pythonapi.PyGILState_Ensure()
     rows, after = (np.asarray(x).reshape(-1, x.shape[-1]) for x in (packed, after))
     with _stepping:
         _simulations(model, fields, len(rows)).step(rows, after)
@@ -62,7 +68,7 @@ class _Simulations:
             view[...] = rows[:, where].reshape(view.shape)
         # MuJoCo would replace bad values with zeros and write a log file about it.
         sound = abs(rows).max(axis=1) < mujoco.mjMAXVAL
-        self.batch.step(sound.nonzero()[0])
+        self.batch.step(sound)
         np.concatenate(self.outputs, axis=1, out=after)
         after[~sound] = np.nan
 
