@@ -7,7 +7,6 @@ from toy_task import Push
 
 import ctrnn_synergies as cs
 from ctrnn_synergies.studies.comparison import arms, tuning
-from ctrnn_synergies.studies.runs import make_recipe
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 
@@ -66,15 +65,15 @@ def test_each_search_runs_with_the_tuning_that_suited_it(comparison):
     assert stage_one["network.initial_spread"] == best.drop(list(arms.ARMS)).item()
 
 
-def test_a_coordinators_tuning_leaves_its_synergies_alone():
-    recipe = make_recipe("diagonal", "default", {})
-    stage_one = arms.stage_one_recipes(recipe, None, "default")
-    design = arms.Design(
-        recipe, stage_one, 0.5, 3, [], dict(zip(stage_one, (0.1, 0.3), strict=True))
-    )
-    jobs = design.stage_one_jobs(arms.Entry(arms.CHARGED, 0, 1.0, 1e7))
-    sizes = [job.recipe.experiment.optimiser.step_size for job in jobs]
-    assert sizes == pytest.approx([0.015, 0.045])
+def test_coordinators_are_tuned_on_finished_synergies(comparison):
+    champion = cs.load(comparison.runs["champion"][0])
+    tries = map(cs.load, comparison.folder.glob(f"runs/seed-{tuning.spare_seed(0)}-*"))
+    synergies = [x.controller.modules["pusher"] for x in tries if [*x.evolved_modules] == ["guide"]]
+    assert len(synergies) == 2 * len(tuning.TUNINGS)
+    for synergy in synergies:
+        np.testing.assert_array_equal(
+            synergy.numbers.weights, champion.controller.modules["pusher"].numbers.weights
+        )
 
 
 def test_the_report(comparison):

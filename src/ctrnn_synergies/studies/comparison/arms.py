@@ -13,7 +13,7 @@ from ctrnn_synergies.errors import InputError
 from ctrnn_synergies.evolution.experiment import Experiment
 from ctrnn_synergies.rollout import Trials
 from ctrnn_synergies.studies import results, runs
-from ctrnn_synergies.studies.comparison.tuning import tuned
+from ctrnn_synergies.studies.comparison.tuning import TRY_SHARE, spare_seed, tuned
 from ctrnn_synergies.studies.jobs import Job
 from ctrnn_synergies.studies.recipe import Recipe
 
@@ -30,7 +30,6 @@ class Entry(NamedTuple):
     arm: str
     seed: int
     tuning: float  # of the search on the final task
-    budget: float
 
 
 class Outcome(NamedTuple):
@@ -41,6 +40,7 @@ class Outcome(NamedTuple):
 @dataclasses.dataclass(frozen=True)
 class Design:
     recipe: Recipe
+    budget: float
     stage_one: Mapping[str, Recipe]
     stage_one_share: float
     shared_between: int
@@ -48,22 +48,21 @@ class Design:
     # A synergy and a coordinator may need step sizes ten times apart, so each has its own.
     stage_one_tunings: Mapping[str, float] = dataclasses.field(default_factory=dict)
 
-    def stage_one_job(self, name: str, seed: int, tuning: float, budget: float) -> Job:
-        share = budget * self.stage_one_share / len(self.stage_one)
-        return Job(within(tuned(self.stage_one[name], seed, tuning), share))
+    def stage_one_job(self, name: str, seed: int, tuning: float, *, is_try: bool = False) -> Job:
+        steps = self.budget * self.stage_one_share / len(self.stage_one)
+        return Job(_fitted(self.stage_one[name], seed, tuning, steps, is_try))
 
-    def stage_one_jobs(self, entry: Entry) -> list[Job]:
-        if entry.arm not in (CHARGED, SHARED):
-            return []
-        return [
-            self.stage_one_job(name, entry.seed, self.stage_one_tunings[name], entry.budget)
-            for name in self.stage_one
-        ]
+    def stage_one_jobs(self, seed: int) -> list[Job]:
+        return [self.stage_one_job(name, seed, x) for name, x in self.stage_one_tunings.items()]
 
-    def main_job(self, entry: Entry, folder: Path) -> Outcome:
-        """Stage one must be in the folder."""
-        recipe, earlier = tuned(self.recipe, entry.seed, entry.tuning), 0.0
-        if modules := [results.load(folder / job.file) for job in self.stage_one_jobs(entry)]:
+    def main_job(self, entry: Entry, folder: Path, *, is_try: bool = False) -> Outcome:
+        """Stage one must be in the folder.
+
+        A try has it in full too: on half-made synergies, every coordinator is equally bad.
+        """
+        recipe, earlier = self.recipe, 0.0
+        if entry.arm in (CHARGED, SHARED):
+            modules = [results.load(folder / job.file) for job in self.stage_one_jobs(entry.seed)]
             earlier = sum(module.history["steps"].astype(float).sum() for module in modules)
             earlier /= self.shared_between if entry.arm == SHARED else 1
             task = results.with_attached(recipe.experiment.task, results.modules_of(modules))
@@ -72,13 +71,19 @@ class Design:
         else:
             architecture = "all-at-once" if entry.arm == AT_ONCE else "monolithic"
             recipe = configure(recipe, {"architecture": architecture})
-        recipe = within(recipe, entry.budget - earlier)
+        recipe = _fitted(recipe, entry.seed, entry.tuning, self.budget - earlier, is_try)
         if entry.arm == SHAPED:
             # An easier task ends on success, or when its share of the run is used up.
             longest = max(1, int(_SHAPING_SHARE * recipe.generations / len(self.shaping)))
             easier = [{"generations": longest, **stage} for stage in self.shaping]
             recipe = configure(recipe, {"stages": easier + (describe(recipe)["stages"] or [{}])})
         return Outcome(Job(recipe), earlier)
+
+
+def _fitted(recipe: Recipe, seed: int, tuning: float, steps: float, is_try: bool) -> Recipe:
+    if is_try:
+        seed, steps = spare_seed(seed), steps * TRY_SHARE
+    return within(tuned(recipe, seed, tuning), steps)
 
 
 def _generation_cost(experiment: Experiment) -> float:

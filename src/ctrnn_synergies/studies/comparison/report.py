@@ -22,7 +22,7 @@ from ctrnn_synergies.studies.jobs import Job
 from ctrnn_synergies.studies.sweeps import default_folder
 
 DEFAULT_BUDGET = 3e8
-_SIDE_SHARE = 0.25  # of the budget, for each tuning run and each adaptation
+_ADAPTATION_SHARE = 0.25  # of the budget
 
 
 class Comparison(NamedTuple):
@@ -69,7 +69,7 @@ def compare(
     change = getattr(given, "changed_settings", dict)() if change is None else change
     configure(recipe, {"stages": list(shaping), **change})
     first_stage = arms.stage_one_recipes(recipe, stage_one, preset)
-    design = Design(recipe, first_stage, stage_one_share, shared_between, shaping)
+    design = Design(recipe, budget, first_stage, stage_one_share, shared_between, shaping)
     names = [arm for arm in ARMS if shaping or arm != arms.SHAPED]
     numbers = range(recipe.seed, recipe.seed + seeds)
     terms = budget, threshold, stage_one_share, shared_between, shaping, change, tuning_seeds
@@ -82,17 +82,17 @@ def compare(
         return [results.load(folder / job.file, task=job.recipe.experiment.task) for job in jobs]
 
     with batches.study_folder(folder, "comparison.json", identity):
-        spare_seeds = tuning.seeds_for(recipe.seed, tuning_seeds)
-        design, tries = _tune(design, names, spare_seeds, budget * _SIDE_SHARE, folder, complete)
-        entries = [Entry(a, n, tuning.best(tries, a), budget) for a in names for n in numbers]
-        complete("stage one", [job for x in entries for job in design.stage_one_jobs(x)])
+        tried_seeds = range(recipe.seed, recipe.seed + tuning_seeds)
+        design, tries = _tune(design, names, tried_seeds, folder, complete)
+        entries = [Entry(arm, n, tuning.best(tries, arm)) for arm in names for n in numbers]
+        complete("stage one", [job for seed in numbers for job in design.stage_one_jobs(seed)])
         outcomes = [design.main_job(entry, folder) for entry in entries]
         finished = complete("comparing", [outcome.job for outcome in outcomes])
         table = pd.DataFrame(
             _row(*run, threshold) for run in zip(entries, outcomes, finished, strict=True)
         )
         if change:
-            jobs = [arms.adaptation(result, change, budget * _SIDE_SHARE) for result in finished]
+            jobs = [arms.adaptation(x, change, budget * _ADAPTATION_SHARE) for x in finished]
             adapted = [_adaptation(result, threshold) for result in complete("adapting", jobs)]
             table = table.join(pd.DataFrame(adapted))
         comparison = Comparison(table, _summary(table), _contrasts(table), folder)
@@ -121,23 +121,23 @@ def _tune(
     design: Design,
     names: Sequence[str],
     seeds: Sequence[int],
-    budget: float,
     folder: Path,
     complete: Callable[[str, Sequence[Job]], list[results.Result]],
 ) -> tuple[Design, pd.DataFrame]:
-    """Stage one goes first, and coordinators are tuned on its best tries, at no further cost."""
+    """The design with stage one's tunings, and every try."""
     first = tuning.try_all(
         list(design.stage_one),
         seeds,
-        functools.partial(design.stage_one_job, budget=budget),
+        functools.partial(design.stage_one_job, is_try=True),
         functools.partial(complete, "tuning stage one"),
     )
     chosen = {name: tuning.best(first, name) for name in design.stage_one}
     design = dataclasses.replace(design, stage_one_tunings=chosen)
+    complete("stage one", [job for seed in seeds for job in design.stage_one_jobs(seed)])
     final = tuning.try_all(
         names,
         seeds,
-        lambda arm, seed, size: design.main_job(Entry(arm, seed, size, budget), folder).job,
+        lambda *entry: design.main_job(Entry(*entry), folder, is_try=True).job,
         functools.partial(complete, "tuning"),
     )
     return design, pd.concat([first, final], ignore_index=True)

@@ -12,6 +12,7 @@ from ctrnn_synergies.studies.results import Result
 
 TUNINGS = (0.1, 0.3, 1.0)
 UNTUNED = TUNINGS[1]
+TRY_SHARE = 0.25  # of a search's budget
 
 # What a tuning of 1 stands for, by the first of these settings that the optimiser has.
 _STEP_SIZES = {
@@ -19,7 +20,7 @@ _STEP_SIZES = {
     "optimiser.mutation_size": 0.5,
     "optimiser.learning_rate": 0.03,
 }
-_SEED_OFFSET = 1_000_000  # so that tuning sees none of the compared runs
+_SEED_OFFSET = 1_000_000
 
 
 def tuned(recipe: Recipe, seed: int, tuning: float) -> Recipe:
@@ -30,8 +31,9 @@ def tuned(recipe: Recipe, seed: int, tuning: float) -> Recipe:
     return configure(recipe, {name: value for name, value in changes.items() if name in known})
 
 
-def seeds_for(first_seed: int, count: int) -> list[int]:
-    return [(first_seed + _SEED_OFFSET + number) % 2**32 for number in range(count)]
+def spare_seed(seed: int) -> int:
+    """So that a try repeats none of the compared searches."""
+    return (seed + _SEED_OFFSET) % 2**32
 
 
 def try_all(
@@ -44,7 +46,8 @@ def try_all(
     tries = [(name, seed, tuning) for name in searches for seed in seeds for tuning in TUNINGS]
     finished = complete([job_for(*each) for each in tries])
     errors = np.array([result.provenance["validation_error"] for result in finished], float)
-    return pd.DataFrame(tries, columns=["search", "seed", "tuning"]).assign(error=errors)
+    table = pd.DataFrame(tries, columns=["search", "seed", "tuning"])
+    return table.assign(seed=[result.recipe.seed for result in finished], error=errors)
 
 
 def best(tries: pd.DataFrame, search: str) -> float:
