@@ -47,6 +47,14 @@ def test_each_cell_is_the_single_run_bit_for_bit(table):
         assert cs.evaluate(cell, trials=64)["error"] == row["error"]
 
 
+def test_a_gradient_phase_runs_in_a_sweep_as_it_does_alone(tmp_path):
+    phase = {"at": 3, "set": {"optimiser.name": "gradient", "population": 2}}
+    settings = SMALL | {"generations": 8, "phases": [phase]}
+    [champion] = cs.sweep(TOY, seeds=1, settings=settings, out=tmp_path)["champion"]
+    single = cs.evolve(TOY, settings=settings)
+    pd.testing.assert_frame_equal(cs.load(champion).history, single.history, check_exact=True)
+
+
 def test_other_values_of_the_same_shape_compile_nothing(table, compilations, tmp_path):
     with compilations() as seen:
         other = cs.sweep(

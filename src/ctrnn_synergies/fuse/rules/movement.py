@@ -70,6 +70,7 @@ RULES: dict[str, Rule] = {
     "stop_gradient": _same,
     "name": _same,
     "pvary": _same,
+    "reshard": _same,  # a gradient under `shard_map` has these, and a lane is on one device
     "optimization_barrier": lambda site, *operands: operands,
     "device_put": lambda site, *operands, **_: operands,
 }
