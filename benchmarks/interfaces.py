@@ -22,6 +22,10 @@ CALLS = {
         "evolve stroke-up --generations 1",
         "cs.evolve('stroke-up', generations=1, out='run')",
     ),
+    "evolve-fetch": (
+        "evolve fetch --generations 1",
+        "cs.evolve('fetch', generations=1, out='run')",
+    ),
     "evaluate": ("evaluate pretrained:stroke-up", "cs.evaluate('pretrained:stroke-up')"),
     "evaluate-large": (
         "evaluate pretrained:stroke-up --trials 2000",
@@ -37,6 +41,10 @@ CALLS = {
     ),
     "sweep": (f"{_GRID} 4", f"{_PYTHON_GRID}4)"),
     "sweep-10x": (f"{_GRID} 40", f"{_PYTHON_GRID}40)"),
+    "sweep-gradient": (
+        "sweep letter --seeds 8 --generations 50",
+        "cs.sweep('letter', seeds=8, generations=50)",
+    ),
     "compare": (
         "compare diagonal --seeds 2 --budget 3e6",
         "cs.compare('diagonal', seeds=2, budget=3e6)",

@@ -112,7 +112,10 @@ def compare(
             out=out,
             on_progress=lambda step, done, total: update(done, total, step),
         )
-    display.show_table(outcome.folder, len(outcome.runs), "arms", outcome.summary, as_json)
+    # The whole summary is three terminals wide.
+    main_columns = ["arm", "error", "error_low", "error_high", "success_rate", "expected_cost"]
+    summary = outcome.summary if as_json else outcome.summary[main_columns]
+    display.show_table(outcome.folder, len(outcome.runs), "arms", summary, as_json)
 
 
 @app.command()
