@@ -46,7 +46,7 @@ def evaluate(
     modules = modules_of(attach) | result.controller.modules
     if hand_coded:
         if not hasattr(type(task), "hand_coded"):
-            raise InputError(f"{result.provenance['task']} has no hand-coded baseline.")
+            raise InputError("This champion has no coordinator, so it has no hand-coded baseline.")
         modules = {name: x for name, x in modules.items() if name not in task.own_modules}
         task = dataclasses.replace(task, hand_coded=True)
     controller = result.controller.with_modules(modules)
