@@ -84,7 +84,9 @@ def compare(
     task: options.Task,
     seeds: Seeds = 12,
     budget: Annotated[float | None, typer.Option(help="Simulated steps per run (3e8).")] = None,
-    threshold: Annotated[float, typer.Option(help="The error that counts as success.")] = 0.25,
+    threshold: Annotated[
+        float | None, typer.Option(help="The error that counts as success (0.25; letter 0.06).")
+    ] = None,
     tuning_seeds: Annotated[int, typer.Option(help="Seeds for choosing each step size.")] = 3,
     preset: options.Preset = "default",
     seed: options.Seed = None,

@@ -2,7 +2,7 @@
 
 import functools
 import string
-from typing import Annotated, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -79,6 +79,7 @@ class LetterFitness:
 class Letter(Coordination):
     """With several `glyphs`, the nth is chosen by a high first state of the nth hidden neuron."""
 
+    success_threshold: ClassVar[float] = 0.06  # for `compare`, whose usual one a scribble passes
     glyphs: Glyphs = static("S")
     size: Annotated[float, pydantic.Field(ge=0.1, le=2)] = static(0.8)  # a capital's height
     hidden_neurons: HiddenNeurons = static(8)

@@ -21,7 +21,7 @@ from ctrnn_synergies.studies.compile_cache import cached_compiles
 from ctrnn_synergies.studies.jobs import Job
 from ctrnn_synergies.studies.sweeps import default_folder
 
-DEFAULT_BUDGET = 3e8
+DEFAULT_BUDGET, DEFAULT_THRESHOLD = 3e8, 0.25
 _ADAPTATION_SHARE = 0.25  # of the budget
 
 
@@ -38,7 +38,7 @@ def compare(
     *,
     seeds: int = 12,
     budget: float | None = None,
-    threshold: float = 0.25,
+    threshold: float | None = None,
     stage_one: Sequence[str | rollout.Task] | None = None,
     stage_one_share: float = 2 / 3,
     shared_between: int = 3,
@@ -54,17 +54,20 @@ def compare(
     """Evolve a task in five ways with the same sensors, size, optimiser, loss and budget.
 
     `budget` is each run's simulated steps; the setting `generations` gives it as that many
-    generations instead. A run succeeds if its held-out error is at most `threshold`. The two-stage
-    arms spend `stage_one_share` of the budget on the `stage_one` tasks, and the shared one is
-    charged a `shared_between`th of that. `shaping` lists the stages of easier tasks, and `change`
-    the settings that the champions must then adapt to; both default to the task's own. Each search
-    first tries three step sizes on `tuning_seeds` other seeds. Call it again to continue.
+    generations instead. A run succeeds if its held-out error is at most `threshold`: by default
+    the task's `success_threshold`, or else 0.25. The two-stage arms spend `stage_one_share` of the
+    budget on the `stage_one` tasks, and the shared one is charged a `shared_between`th of that.
+    `shaping` lists the stages of easier tasks, and `change` the settings that the champions must
+    then adapt to; both default to the task's own. Each search first tries three step sizes on
+    `tuning_seeds` other seeds. Call it again to continue.
     """
     changes = dotted({**(settings or {}), **more_settings})
     recipe = runs.make_recipe(task, preset, changes)
     budget = arms.budget_for(recipe, budget, "generations" in changes, DEFAULT_BUDGET)
-    _require_sensible(seeds, threshold, stage_one_share, shared_between, tuning_seeds)
     given = recipe.experiment.task
+    if threshold is None:
+        threshold = getattr(given, "success_threshold", DEFAULT_THRESHOLD)
+    _require_sensible(seeds, threshold, stage_one_share, shared_between, tuning_seeds)
     shaping = getattr(given, "shaping_stages", list)() if shaping is None else shaping
     change = getattr(given, "changed_settings", dict)() if change is None else change
     configure(recipe, {"stages": list(shaping), **change})
