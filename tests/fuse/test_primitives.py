@@ -344,7 +344,7 @@ CASES = {
 # Not every JAX version emits these, or only `shard_map` does.
 RARELY_EMITTED = {
     "call_hi_primitive", "closed_call", "custom_jvp_call", "custom_vjp_call", "empty", "eval_jaxpr",
-    "log2", "one_minus_square", "pvary", "remat2", "stop_gradient",
+    "log2", "one_minus_square", "pvary", "remat2", "reshard", "stop_gradient",
 }  # fmt: skip
 
 
