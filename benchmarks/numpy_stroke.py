@@ -9,9 +9,9 @@ from scipy.special import expit
 from timing import KEY, Work
 
 from ctrnn_synergies import Experiment, Stroke, Trials, rollout
-from ctrnn_synergies.bodies.arm import SEGMENT
 from ctrnn_synergies.evolution import generation
-from ctrnn_synergies.tasks.line import LENGTH_PER_STEP, SAMPLE_EVERY
+from ctrnn_synergies.tasks.arm.body import SEGMENT
+from ctrnn_synergies.tasks.arm.line import LENGTH_PER_STEP, SAMPLE_EVERY
 
 
 def c_with_numpy(experiment: Experiment) -> Work:

@@ -26,7 +26,7 @@ from cases import CASES, ENGINE_CASES
 from numpy_stroke import c_with_numpy
 
 from ctrnn_synergies.files import cache_folder
-from ctrnn_synergies.studies.compile_cache import cached_compiles
+from ctrnn_synergies.studies.whole_call import whole_call
 
 CONTENDERS = {
     "library": functools.partial(timing.library, "auto"),
@@ -47,7 +47,7 @@ def _prepare(case: str, contender: str, cache: str) -> float:
     global _work
     os.environ["CTRNN_SYNERGIES_CACHE"] = cache
     warnings.filterwarnings("ignore", category=FutureWarning, module="mujoco")
-    with cached_compiles():
+    with whole_call():
         _work = CONTENDERS[contender](_ALL_CASES[case]())
         return float(_work())
 

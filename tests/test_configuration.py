@@ -3,9 +3,9 @@ import json
 import jax
 import numpy as np
 import pytest
+from ctrnn_synergies.studies.catalogue import preset_named, read_config
 
 import ctrnn_synergies as cs
-from ctrnn_synergies.studies.catalogue import preset_named, read_config
 
 
 @pytest.mark.parametrize(

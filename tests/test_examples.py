@@ -10,7 +10,7 @@ import pytest
 
 import ctrnn_synergies as cs
 from ctrnn_synergies.studies import runs
-from ctrnn_synergies.studies.comparison import arms, report
+from ctrnn_synergies.studies.comparison import contenders, report
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 
@@ -59,7 +59,7 @@ def test_sweep_constants():
 @pytest.mark.slow
 def test_compare_architectures_is_fair():
     table, summary, contrasts, folder = example("compare_architectures")["comparison"]
-    assert summary["arm"].tolist() == list(arms.ARMS)
+    assert summary["arm"].tolist() == list(contenders.ARMS)
     assert (len(table), len(contrasts)) == (15, 10)
     assert table["steps"].between(0.8 * BUDGET, BUDGET).all()
     assert table["parameters"].between(0.95 * 315, 1.05 * 315).all()

@@ -7,7 +7,7 @@ import pytest
 
 from ctrnn_synergies.evolution.experiment import OPTIMISERS, optimiser_named
 from ctrnn_synergies.evolution.optimiser import reflect
-from ctrnn_synergies.evolution.truncation_ga import TruncationGA, vector_mutation
+from ctrnn_synergies.evolution.optimisers.truncation_ga import TruncationGA, vector_mutation
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 

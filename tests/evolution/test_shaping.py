@@ -5,7 +5,7 @@ import pytest
 
 import ctrnn_synergies as cs
 from ctrnn_synergies.evolution import generation
-from ctrnn_synergies.evolution.hill_climber import HillClimber, redraw
+from ctrnn_synergies.evolution.optimisers.hill_climber import HillClimber, redraw
 from ctrnn_synergies.evolution.shaping import Shaping
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")

@@ -12,7 +12,7 @@ import ctrnn_synergies as cs
 from ctrnn_synergies.files import write_atomically
 from ctrnn_synergies.storage import archive
 from ctrnn_synergies.storage.controller_file import ControllerFile, load_controller, save_controller
-from ctrnn_synergies.storage.run_folder import Checkpoint, RunFolder, hold
+from ctrnn_synergies.storage.run_folder import Checkpoint, RunFolder, locked
 
 
 def random_controller(seed):
@@ -91,6 +91,6 @@ def test_a_damaged_checkpoint_gives_way_to_the_one_before(tmp_path):
 
 
 def test_only_one_writer_holds_a_folder(tmp_path):
-    with hold(tmp_path), pytest.raises(cs.InputError, match="Another process"):  # noqa: SIM117
-        with hold(tmp_path):
+    with locked(tmp_path), pytest.raises(cs.InputError, match="Another process"):  # noqa: SIM117
+        with locked(tmp_path):
             pass

@@ -6,7 +6,7 @@ import pytest
 from toy_task import Push
 
 import ctrnn_synergies as cs
-from ctrnn_synergies.studies.comparison import arms, tuning
+from ctrnn_synergies.studies.comparison import contenders, tuning
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 
@@ -44,7 +44,7 @@ def comparison(tmp_path_factory):
 
 def test_every_arm_gets_the_same_budget_size_and_sensors(comparison):
     table = comparison.runs
-    assert table["arm"].unique().tolist() == list(arms.ARMS)
+    assert table["arm"].unique().tolist() == list(contenders.ARMS)
     assert table["steps"].between(0.9 * BUDGET, BUDGET).all()
     assert table["parameters"].max() < 1.15 * table["parameters"].min()
     champions = [cs.load(path) for path in table.query("seed == 0")["champion"]]
@@ -62,7 +62,7 @@ def test_each_search_runs_with_the_tuning_that_suited_it(comparison):
     assert comparison.runs["tuning"].tolist() == best[comparison.runs["arm"]].tolist()
     stored = [cs.load(path).provenance for path in comparison.folder.glob("runs/seed-0-*")]
     [stage_one] = [run["settings"] for run in stored if run["task"].endswith(":Push")]
-    assert stage_one["network.initial_spread"] == best.drop(list(arms.ARMS)).item()
+    assert stage_one["network.initial_spread"] == best.drop(list(contenders.ARMS)).item()
 
 
 def test_coordinators_are_tuned_on_finished_synergies(comparison):

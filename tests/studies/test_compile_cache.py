@@ -1,7 +1,7 @@
 import jax
 import pytest
 
-from ctrnn_synergies.studies.compile_cache import cached_compiles
+from ctrnn_synergies.studies.whole_call import whole_call
 
 
 @pytest.fixture
@@ -16,7 +16,7 @@ def compile_and_run(factor):
 
 def test_only_the_librarys_programs_are_kept(entries):
     before = dict(jax.config.values)
-    with cached_compiles():
+    with whole_call():
         compile_and_run(3)
     assert len(entries()) == 1
     compile_and_run(4)
@@ -26,7 +26,7 @@ def test_only_the_librarys_programs_are_kept(entries):
 
 @pytest.mark.filterwarnings("error")
 def test_a_damaged_entry_costs_only_a_compile(entries):
-    with cached_compiles():
+    with whole_call():
         compile_and_run(5)
         entries()[0].write_bytes(b"cut short")
         assert compile_and_run(5) == 10
@@ -35,7 +35,7 @@ def test_a_damaged_entry_costs_only_a_compile(entries):
 def test_a_callers_own_cache_is_left_alone(entries, tmp_path):
     jax.config.update("jax_compilation_cache_dir", str(tmp_path / "own"))
     try:
-        with cached_compiles():
+        with whole_call():
             assert jax.config.jax_compilation_cache_dir == str(tmp_path / "own")
     finally:
         jax.config.update("jax_compilation_cache_dir", None)

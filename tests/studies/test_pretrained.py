@@ -8,13 +8,14 @@ import string
 import jax
 import numpy as np
 import pytest
+from ctrnn_synergies.studies.pretrained import shipped_names
 from PIL import Image
 
 import ctrnn_synergies as cs
 from ctrnn_synergies.studies import results, scoring
-from ctrnn_synergies.studies.pretrained import shipped_names
-from ctrnn_synergies.tasks import fetch_schedules, fetch_scores
-from ctrnn_synergies.tasks.arm_task import DIRECTIONS
+from ctrnn_synergies.tasks.arm.task import DIRECTIONS
+from ctrnn_synergies.tasks.legged import courses
+from ctrnn_synergies.tasks.legged import scores as fetch_scores
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 
@@ -77,7 +78,7 @@ def test_one_coordinator_writes_at_other_sizes_and_with_another_arm(tmp_path):
 @pytest.mark.parametrize(("name", "distance"), [("fetch", 3.92), ("fetch-hexapod", 3.0)])
 def test_the_robots_fetch(name, distance, monkeypatch, tmp_path):
     monkeypatch.setattr(fetch_scores, "DISTANCES", distance + np.arange(4) / 25)
-    monkeypatch.setattr(fetch_schedules, "grid", functools.partial(fetch_schedules.grid, 1.25))
+    monkeypatch.setattr(courses, "grid", functools.partial(courses.grid, 1.25))
     robot = cs.load(f"pretrained:{name}")
     scores = fetch_scores.report(robot.task, robot.controller)
     assert scores["confirmed_distance"] >= distance

@@ -9,9 +9,9 @@ import pytest
 from comparison import assert_trees_close
 
 import ctrnn_synergies as cs
+from ctrnn_synergies.studies.first_genomes import first_genomes
 from ctrnn_synergies.studies.jobs import jobs_over_seeds
 from ctrnn_synergies.studies.search import Search
-from ctrnn_synergies.studies.seeding import seed_genomes
 
 TOY = "toy_task:Push"
 SMALL = {"population": 16, "validation.every": 4}
@@ -85,7 +85,7 @@ def test_a_restart_forgets_the_population_but_not_the_champion():
 
 def test_a_stroke_can_start_from_its_opposite():
     recipe = cs.make_recipe("stroke-left", settings={"start_from": "pretrained:stroke-right"})
-    left = recipe.experiment.task.controller.decode(seed_genomes(recipe)[0]).modules["left"]
+    left = recipe.experiment.task.controller.decode(first_genomes(recipe)[0]).modules["left"]
     right = cs.load("pretrained:stroke-right").controller.modules["right"]
 
     def torque(module):
@@ -131,7 +131,7 @@ def test_a_run_of_format_version_1_opens_and_resumes(tmp_path):
 def test_thawed_modules_start_as_they_were_attached():
     changes = {"thawed": ["up"], "population": 4}
     recipe = cs.make_recipe("diagonal", settings=changes)
-    task, genomes = recipe.experiment.task, seed_genomes(recipe)
+    task, genomes = recipe.experiment.task, first_genomes(recipe)
     assert genomes.shape == (4, 97 + 109)
     up = task.controller.decode(genomes[3]).modules["up"]
     assert_trees_close(up.numbers, task.attached["up"].numbers, rtol=1e-4, atol=1e-5)
@@ -191,5 +191,5 @@ def test_a_study_starts_each_seed_as_its_single_run_would():
     jobs = jobs_over_seeds(cs.make_recipe("diagonal", settings=changes), 2)
     alone = cs.make_recipe("diagonal", settings=changes | {"seed": 1})
     assert jobs[1].recipe.description == alone.description
-    np.testing.assert_array_equal(jobs[1].seeds, seed_genomes(alone))
+    np.testing.assert_array_equal(jobs[1].seeds, first_genomes(alone))
     assert (jobs[0].seeds != jobs[1].seeds).any()

@@ -6,8 +6,8 @@ from PIL import Image
 import ctrnn_synergies as cs
 from ctrnn_synergies.studies import batches
 from ctrnn_synergies.studies.jobs import Job
-from ctrnn_synergies.studies.shaping import cells, report
-from ctrnn_synergies.tasks import fetch_scores
+from ctrnn_synergies.tasks.legged import scores as fetch_scores
+from ctrnn_synergies.tasks.legged.chapter import cells, report
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 

@@ -9,8 +9,9 @@ import pytest
 from PIL import Image
 
 import ctrnn_synergies as cs
-from ctrnn_synergies.tasks import font, motor_plan, page, polylines, workspace
-from ctrnn_synergies.tasks.page import read_polylines
+from ctrnn_synergies.tasks.arm import workspace
+from ctrnn_synergies.tasks.arm.writing import font, motor_plan, page, polylines
+from ctrnn_synergies.tasks.arm.writing.page import read_polylines
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 

@@ -7,9 +7,9 @@ import pytest
 import ctrnn_synergies as cs
 from ctrnn_synergies import rollout
 from ctrnn_synergies.studies import results, scoring
-from ctrnn_synergies.studies.proposals.options import OPTIONS, proportionality
-from ctrnn_synergies.tasks import font, polylines
-from ctrnn_synergies.tasks.line import LineTally
+from ctrnn_synergies.tasks.arm.line import LineTally
+from ctrnn_synergies.tasks.arm.proposals.options import OPTIONS, proportionality
+from ctrnn_synergies.tasks.arm.writing import font, polylines
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 

@@ -6,8 +6,8 @@ import pytest
 
 import ctrnn_synergies as cs
 from ctrnn_synergies import rollout
-from ctrnn_synergies.tasks import fetch_schedules
-from ctrnn_synergies.tasks.fetch_schedules import Schedule
+from ctrnn_synergies.tasks.legged import courses
+from ctrnn_synergies.tasks.legged.courses import Course
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 
@@ -50,7 +50,7 @@ def test_no_sensor_has_a_motors_name_and_so_adds_to_its_command(robot):
 
 def test_schedules():
     def left(name, distance):
-        places = np.asarray(fetch_schedules.places(Schedule(name), distance))
+        places = np.asarray(courses.places(Course(name), distance))
         np.testing.assert_array_equal(places[0], places[1] * (1, -1))
         return places[0]
 
@@ -59,7 +59,7 @@ def test_schedules():
     assert left("C", 2.5 * np.pi) == pytest.approx([5, 5])
     assert left("L1", 1) == pytest.approx([0.92388, 0.38268], abs=1e-5)
     assert left("L2", np.sqrt(2)) == pytest.approx([1, 1])
-    assert fetch_schedules.grid().shape == (21, 41, 2)
+    assert courses.grid().shape == (21, 41, 2)
 
 
 def test_a_schedule_of_ones_own_keeps_the_presets():

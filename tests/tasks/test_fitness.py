@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 import ctrnn_synergies as cs
-from ctrnn_synergies.tasks.line import Line
-from ctrnn_synergies.tasks.position import PositionFitness, PositionTrial
-from ctrnn_synergies.tasks.sequence import SequenceTrial
-from ctrnn_synergies.tasks.shapes import distance_from_arc
-from ctrnn_synergies.tasks.signal_timing import Timing
-from ctrnn_synergies.tasks.stroke import StrokeTrial
+from ctrnn_synergies.tasks.arm.line import Line
+from ctrnn_synergies.tasks.arm.position import PositionFitness, PositionTrial
+from ctrnn_synergies.tasks.arm.sequence import SequenceTrial
+from ctrnn_synergies.tasks.arm.shapes import distance_from_arc
+from ctrnn_synergies.tasks.arm.signal_timing import Timing
+from ctrnn_synergies.tasks.arm.stroke import StrokeTrial
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 

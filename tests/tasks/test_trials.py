@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import ctrnn_synergies as cs
-from ctrnn_synergies.tasks import workspace
-from ctrnn_synergies.tasks.arm_task import DIRECTIONS
+from ctrnn_synergies.tasks.arm import workspace
+from ctrnn_synergies.tasks.arm.task import DIRECTIONS
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 

@@ -1,1 +1,1 @@
-"""MJCF bodies with their sensors and motors. Nothing here knows of networks or fitness."""
+"""Any MJCF body: its signals, its step in MJX and in C MuJoCo, and whether those two agree."""

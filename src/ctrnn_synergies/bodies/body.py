@@ -2,26 +2,43 @@
 
 import abc
 import copy
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, NamedTuple
 
 import jax.numpy as jnp
 import mujoco
 from jaxtyping import Array, Float
 
+from ctrnn_synergies.bodies.naming import names_of, parts_of
+
 
 class BodyState(NamedTuple):
-    """All that MuJoCo carries from one step to the next, under MuJoCo's names."""
+    """A body at one moment, under MuJoCo's names."""
 
     qpos: Float[Array, " position"]
     qvel: Float[Array, " dof"]
     act: Float[Array, " activation"]
     qacc_warmstart: Float[Array, " dof"]
     sensordata: Float[Array, " reading"]
+    # Further arrays of `MjData`, such as `xpos`. A simulator keeps those up that the start names.
+    derived: Mapping[str, Array] = {}
+    # Whatever else the simulator carries between steps, such as its clock and its delay lines.
+    internal: Any = None
+
+
+CORE_FIELDS = BodyState._fields[:5]
+Reader = Callable[[BodyState], Array]
 
 
 class Body(abc.ABC):
-    """A MuJoCo model, some of whose numbers may be traced. Subclasses are `@settings` groups."""
+    """A MuJoCo model with named sensors and motors. `Mjcf` serves most models as they are.
+
+    Subclass this under `@settings`, and give it a `model`, to compute sensors or controls of your
+    own, or to make some of the model's numbers into settings, which are then `body.*`.
+    """
+
+    # Skips the comparison of MJX with C MuJoCo. It counts only in the class that defines `model`.
+    is_same_in_mjx: ClassVar[bool] = False
 
     # MuJoCo's default of 1e-8 is below float32's rounding: the solver would only spin on noise.
     float32_tolerance: ClassVar[float] = 1e-6
@@ -37,7 +54,7 @@ class Body(abc.ABC):
     @property
     @abc.abstractmethod
     def model(self) -> mujoco.MjModel:
-        """The compiled model. Equal static settings must give the very same object."""
+        """The compiled model. It is asked for often, so compile it once."""
 
     def model_numbers(self) -> dict[str, Array]:
         """Arrays that replace the model's own, by `MjModel` field name."""
@@ -61,7 +78,13 @@ class Body(abc.ABC):
     @property
     def motors(self) -> tuple[str, ...]:
         """The actuators' names, which are the signals that drive them."""
-        return tuple(self.model.actuator(number).name for number in range(self.model.nu))
+        actuators = zip(names_of(self.model, "actuator"), self.model.actuator_ctrlnum, strict=True)
+        return tuple(part for name, count in actuators for part in parts_of(name, count))
+
+    @property
+    def commands(self) -> tuple[str, ...]:
+        """The signals that `controls` reads, if they are not just the `motors`."""
+        return self.motors
 
     def controls(self, state: BodyState, signals: Mapping[str, Any]) -> Float[Array, " motor"]:
         """What the actuators get. By default that is the signal of each one's name."""
@@ -74,3 +97,7 @@ class Body(abc.ABC):
     def sensors(self, state: BodyState) -> dict[str, Array]:
         """What the body can tell a controller, by signal name."""
         return {}
+
+    def reader_of(self, name: str) -> Reader | None:
+        """How to work out a signal that is not among the `sensors`, if the body has it."""
+        return None

@@ -12,9 +12,10 @@ import jax
 import jax.numpy as jnp
 import mujoco
 from jax.ad_checkpoint import checkpoint_name
-from jaxtyping import Array, Float
+from jaxtyping import Array, ArrayLike, Float
 
-from ctrnn_synergies.bodies.body import Body, BodyState
+from ctrnn_synergies.bodies.body import CORE_FIELDS, Body, BodyState
+from ctrnn_synergies.bodies.snapshot import Snapshot, snapshot
 from ctrnn_synergies.errors import InputError
 
 with contextlib.redirect_stdout(io.StringIO()):  # MJX announces that Warp is missing
@@ -25,35 +26,31 @@ with contextlib.redirect_stdout(io.StringIO()):  # MJX announces that Warp is mi
 # Under `jax.checkpoint`, save the value of this name so that gradients need no second solve.
 SOLUTION = "constraint_solution"
 
+# These only report, or only save time.
+_IDLE_FLAGS = sum(
+    int(getattr(mujoco.mjtEnableBit, f"mjENBL_{name}")) for name in ("ENERGY", "FWDINV", "SLEEP")
+)
+_KINEMATIC = {"xpos", "xquat", "xmat", "xipos", "site_xpos", "geom_xpos", "subtree_com", "cinert"}
 
-def require_runnable(model: mujoco.MjModel) -> None:
-    """Refuse a model that MJX cannot step, naming the geoms or the feature."""
 
-    def described(geom: int) -> str:
-        kind = mujoco.mjtGeom(model.geom_type[geom]).name.removeprefix("mjGEOM_").lower()
-        name, body = model.geom(geom).name, model.body(model.geom_bodyid[geom]).name
-        return f"the {kind} {name!r}" if name else f"the {kind} number {geom} (in body {body!r})"
+def colliding_pairs(model: mujoco.MjModel) -> list[tuple[int, int]]:
+    """The geoms that MJX tests against each other in every step."""
+    return [(first, second) for first, second, _ in collision_driver.geom_pairs(model)]
 
-    for first, second, _ in collision_driver.geom_pairs(model):
-        if not collision_driver.has_collision_fn(*model.geom_type[[first, second]]):
-            raise InputError(
-                f"MJX cannot collide {described(first)} with {described(second)}. Make one a "
-                "capsule or a sphere, or keep them apart with contype and conaffinity."
-            )
-    try:
-        _on_device(model, Body.float32_tolerance, None, jax.enable_x64.value)
-    except NotImplementedError as error:
-        raise InputError(
-            f"MJX lacks a feature of this model: {error} Remove or replace it in the MJCF."
-        ) from None
+
+def can_collide(model: mujoco.MjModel, first: int, second: int) -> bool:
+    return collision_driver.has_collision_fn(*model.geom_type[[first, second]])
 
 
 @functools.lru_cache(maxsize=32)
 def _on_device(
-    model: mujoco.MjModel, tolerance: float, line_search_steps: int | None, x64: bool
+    known: Snapshot, tolerance: float, line_search_steps: int | None, x64: bool
 ) -> tuple[Any, Any]:
+    model = copy.copy(known.model)
+    model.opt.enableflags &= ~_IDLE_FLAGS
+    if model.opt.solver == mujoco.mjtSolver.mjSOL_PGS:  # both converge on the same forces
+        model.opt.solver = mujoco.mjtSolver.mjSOL_NEWTON
     if not x64:
-        model = copy.copy(model)
         model.opt.tolerance = max(model.opt.tolerance, tolerance)
         model.opt.ls_iterations = line_search_steps or model.opt.ls_iterations
     with jax.ensure_compile_time_eval():
@@ -64,17 +61,57 @@ def _on_device(
 
 @contextlib.contextmanager
 def _mjx_inputs(body: Body, state: BodyState, controls: Array) -> Iterator[tuple[Any, Any]]:
-    model, data = _on_device(
-        body.model, body.float32_tolerance, body.float32_line_search_steps, jax.enable_x64.value
-    )
+    limits = body.float32_tolerance, body.float32_line_search_steps, jax.enable_x64.value
+    model, data = _on_device(snapshot(body.model), *limits)
+    values = {name: getattr(state, name) for name in CORE_FIELDS}
+    values |= {} if state.internal is None else {"time": state.internal}
     # The default precision of products is TF32 on recent GPUs.
     with jax.default_matmul_precision("highest"), warnings.catch_warnings():
         warnings.filterwarnings("ignore", category=FutureWarning, module="mujoco")
-        yield model.replace(**body.model_numbers()), data.replace(ctrl=controls, **state._asdict())
+        yield model.replace(**body.model_numbers()), data.replace(ctrl=controls, **values)
 
 
-def _state_of(data: Any) -> BodyState:
-    return BodyState(*(getattr(data, name) for name in BodyState._fields))
+def _derived(model: Any, data: Any, name: str) -> Array:
+    if name == "geom_contact":
+        contact = data._impl.contact
+        closed = (contact.dist < contact.includemargin)[:, None, None]
+        return (closed & (contact.geom[..., None] == jnp.arange(model.ngeom))).any((0, 1)) * 1.0
+    if name == "cfrc_ext":
+        data = mjx.rne_postconstraint(model, data)
+    return getattr(data._impl if hasattr(data._impl, name) else data, name)
+
+
+def _state_of(model: Any, data: Any, like: BodyState) -> BodyState:
+    derived = {
+        name: _derived(model, data, name).reshape(x.shape) for name, x in like.derived.items()
+    }
+    time = None if like.internal is None else data.time
+    return BodyState(*(getattr(data, name) for name in CORE_FIELDS), derived, time)
+
+
+def start(body: Body, state: BodyState) -> BodyState:
+    """The state with its derived arrays filled in, and with a clock if a sensor reads one."""
+    if mujoco.mjtSensor.mjSENS_CLOCK in body.model.sensor_type:
+        state = state._replace(internal=jnp.zeros(()))
+    wanted = {name: x for name, x in state.derived.items() if name != "cfrc_ext"}
+    if not wanted:
+        return state
+    with _mjx_inputs(body, state, jnp.zeros(body.model.nu)) as (model, data):
+        if wanted.keys() <= _KINEMATIC:  # far quicker to trace
+            data = mjx.com_pos(model, mjx.kinematics(model, data))
+        else:
+            data = mjx.forward(model, data)
+        filled = _state_of(model, data, state._replace(derived=wanted)).derived
+    return state._replace(derived={**state.derived, **filled})
+
+
+def advance(
+    body: Body, state: BodyState, controls: Float[Array, " motor"], count: int, needed: ArrayLike
+) -> BodyState:
+    """The state `count` time steps later. Lanes go in step, so it is computed even if not needed."""
+    if count == 1:
+        return step(body, state, controls)
+    return jax.lax.fori_loop(0, count, lambda _, now: step(body, now, controls), state)
 
 
 @jax.custom_jvp
@@ -84,7 +121,7 @@ def step(body: Body, state: BodyState, controls: Float[Array, " motor"]) -> Body
     for dof, offset in body.float32_warm_start_offsets.items():
         guess = guess.at[dof].add(offset)
     with _mjx_inputs(body, state._replace(qacc_warmstart=guess), controls) as (model, data):
-        return _state_of(mjx.step(model, data))
+        return _state_of(model, mjx.step(model, data), state)
 
 
 @step.defjvp
@@ -115,5 +152,5 @@ def _step_from_solution(solution: Array, body: Body, state: BodyState, controls:
         force = mjx.mul_m(model, data, qacc) - data.qfrc_smooth
         data = mjx.sensor_acc(model, data.replace(qacc=qacc, qfrc_constraint=force))
         integrate = mjx.euler if model.opt.integrator == mjx.IntegratorType.EULER else mjx.implicit
-        after = _state_of(integrate(model, data))
+        after = _state_of(model, integrate(model, data), state)
         return after._replace(qacc_warmstart=jnp.zeros_like(solution))

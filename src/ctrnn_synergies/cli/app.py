@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import json
 import shlex
 import sys
 import warnings
@@ -76,7 +77,7 @@ def _run(folder: Path, as_json: bool, start: Callable[[Any], Any]) -> None:
     summary = {
         "out": str(folder),
         "seed": result.recipe.seed,
-        "engine": result.recipe.experiment.engine,
+        "engine": json.loads((folder / "run.json").read_bytes())["engine"],
         "generations": len(result.history),
         "failed_individuals": int(result.history["failures"].sum()),
     }
@@ -134,11 +135,11 @@ def animate(
 @app.command()
 def export(
     source: options.Source,
-    file: Annotated[Path, typer.Argument(help="The .ns file to write.")],
+    file: Annotated[Path, typer.Argument(help="The .py or .ns file to write.")],
     module: Annotated[str | None, typer.Option(help="Which module, if several evolved.")] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Write a champion in Beer's .ns format, followed by its sensor and motor gains."""
+    """Write a champion as Python that needs only NumPy, or one module in Beer's .ns format."""
     display.show({"file": str(library.export(source, file, module=module))}, as_json)
 
 
@@ -178,8 +179,8 @@ def write(
     as_json: options.Json = False,
 ) -> None:
     """Let the simulated arm write, with every torque from the evolved synergies."""
-    from ctrnn_synergies.studies.writing import SHIPPED
-    from ctrnn_synergies.tasks.page import read_polylines
+    from ctrnn_synergies.tasks.arm.writing.page import read_polylines
+    from ctrnn_synergies.tasks.arm.writing.write import SHIPPED
 
     writing = library.write(
         read_polylines(text) if polylines else text,

@@ -21,7 +21,7 @@ Assignments = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="One setting, such as fitness.k=50."),
 ]
-Engine = Annotated[str | None, typer.Option(help="auto, fused or xla.")]
+Engine = Annotated[str | None, typer.Option(help="auto, fused, xla or mujoco.")]
 Out = Annotated[Path | None, typer.Option(help="The folder to write to.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
@@ -43,7 +43,7 @@ def parse_value(text: str) -> Any:
 
 def gather(config: Path | None, assignments: list[str] | None, **flags: Any) -> dict[str, Any]:
     """A file's settings, overridden by --set, overridden by the named flags."""
-    from ctrnn_synergies.studies.catalogue import read_config
+    from ctrnn_synergies.studies.presets import read_config
     from ctrnn_synergies.studies.recipe import merged
 
     typed = {key: parse_value(value) for key, value in map(split_assignment, assignments or [])}

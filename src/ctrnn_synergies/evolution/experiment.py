@@ -1,23 +1,23 @@
 """All the constants of a search: what is evolved, by what, and how it is judged."""
 
 import dataclasses
-import difflib
-from typing import Annotated, Literal
+from typing import Annotated
 
 import pydantic
 
-from ctrnn_synergies.configuration import Count, part, settings, static
+from ctrnn_synergies.configuration import Count, configure, part, settings, static
+from ctrnn_synergies.configuration.keys import is_group
 from ctrnn_synergies.errors import InputError
-from ctrnn_synergies.evolution import evosax_adapter, schedule
+from ctrnn_synergies.evolution import changes, schedule
 from ctrnn_synergies.evolution.aggregation import Aggregator
-from ctrnn_synergies.evolution.gradient_ascent import GradientAscent
-from ctrnn_synergies.evolution.hill_climber import HillClimber
-from ctrnn_synergies.evolution.optimiser import Optimiser
+from ctrnn_synergies.evolution.optimiser import OPTIMISERS, Optimiser
+from ctrnn_synergies.evolution.optimisers.truncation_ga import TruncationGA
 from ctrnn_synergies.evolution.schedule import Stage
 from ctrnn_synergies.evolution.shaping import Shaping
-from ctrnn_synergies.evolution.truncation_ga import TruncationGA
 from ctrnn_synergies.evolution.veto import Veto
-from ctrnn_synergies.rollout import Task, check_task
+from ctrnn_synergies.extension import conformed
+from ctrnn_synergies.rollout import Engine, Task
+from ctrnn_synergies.rollout.checks import check_task
 
 MAX_POPULATION = 1_000_000
 MAX_GENES_IN_POPULATION = 500_000_000
@@ -25,16 +25,6 @@ MAX_GRADIENT_STEPS = 100_000
 
 Population = Annotated[int, pydantic.Field(ge=1, le=MAX_POPULATION)]
 TrialCount = Annotated[int, pydantic.Field(ge=1, le=10_000)]
-
-_OWN: dict[str, Optimiser] = {x.name: x for x in (TruncationGA(), HillClimber(), GradientAscent())}
-OPTIMISERS = (*_OWN, *evosax_adapter.ALGORITHMS)
-
-
-def optimiser_named(name: str) -> Optimiser:
-    if name not in OPTIMISERS:
-        close = difflib.get_close_matches(str(name).upper(), OPTIMISERS) or OPTIMISERS
-        raise InputError(f"Unknown optimiser.name {name!r}. Choose from {', '.join(close)}.")
-    return _OWN.get(name, evosax_adapter.Evosax(name=name))
 
 
 @settings
@@ -50,8 +40,16 @@ class Validation:
 
 @settings
 class Experiment:
+    """Everything that one search needs, as a pytree for the pure steps in `evolution.generation`.
+
+        experiment = configure(Experiment(task=Stroke(), population=64))
+
+    The task's settings have their own keys, such as `fitness.k`. `make_recipe(...).experiment`
+    gives one with a preset's settings.
+    """
+
     task: Task = part(inline=True)
-    optimiser: Optimiser = part(TruncationGA(), by_name=optimiser_named)
+    optimiser: Optimiser = part(TruncationGA(), registry=OPTIMISERS)
     population: Population = static(30)
     trials_per_evaluation: TrialCount = static(4)  # fresh each generation, and shared by everyone
     aggregator: Aggregator = Aggregator()
@@ -59,9 +57,21 @@ class Experiment:
     stages: tuple[Stage, ...] = ()
     shaping: Shaping = Shaping()
     validation: Validation = Validation()
-    engine: Literal["auto", "fused", "xla"] = static("auto")
+    engine: Engine = static("auto")
     # The steps that a gradient must cover. `configure` works it out.
     horizon: int | None = static(None, hidden=True)
+    # The task of the validation and test trials, where that is not the one of the training.
+    yardstick: Task | None = part(None, hidden=True)
+    code_digest: bytes = static(b"", hidden=True)  # as the task's, for the optimiser's code
+
+    def __post_init__(self) -> None:
+        for name, base in (("task", Task), ("optimiser", Optimiser)):
+            if is_group(given := getattr(self, name)):  # JAX also builds these around placeholders
+                vars(self)[name] = conformed(given, base)
+
+    @property
+    def judged_task(self) -> Task:
+        return self.yardstick or self.task
 
     @property
     def passes(self) -> int:
@@ -82,11 +92,12 @@ class Experiment:
         plain = dataclasses.replace(self, stages=())
         staged = [schedule.check_stage(n, stage, plain) for n, stage in enumerate(self.stages)]
         hardest = self.shaping.at_its_limits(dataclasses.replace(plain, shaping=Shaping()))
+        versions = [hardest, *(changed for _, changed in staged)]
+        if switches := changes.switches_needed(self, versions):
+            return configure(self, switches)
         horizon = None
-        if isinstance(self.optimiser, GradientAscent):
-            horizon = max(
-                x.task.longest_trial for x in (self, hardest, *(changed for _, changed in staged))
-            )
+        if self.optimiser.uses_gradients:
+            horizon = max(x.task.longest_trial for x in (self, *versions))
             if horizon > MAX_GRADIENT_STEPS:
                 raise InputError(
                     f"Gradients cover up to {MAX_GRADIENT_STEPS:,} steps a trial, not {horizon:,}."

@@ -6,12 +6,14 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from ctrnn_synergies import rollout
 from ctrnn_synergies.evolution import schedule, shaping
 from ctrnn_synergies.evolution.experiment import Experiment
 from ctrnn_synergies.evolution.optimiser import Fitness, Genomes, either
+from ctrnn_synergies.evolution.optimiser import Info as Scored
 from ctrnn_synergies.evolution.veto import apply_vetoes
-from ctrnn_synergies.rollout import Trials
+from ctrnn_synergies.networks.input_scaling import Statistics
+from ctrnn_synergies.rollout import Trials, batch
+from ctrnn_synergies.rollout.closed_loop import Outcome
 
 MAX_GENERATIONS_PER_DISPATCH = 256
 _VALIDATION_SEED = 0x7A11DA7E
@@ -21,6 +23,7 @@ class Champion(NamedTuple):
     genome: Float[Array, " gene"]
     error: Float[Array, ""]  # the task's own, on the validation trials
     generation: Int[Array, ""]
+    statistics: Statistics  # by which it scaled its inputs then
 
 
 class State(NamedTuple):
@@ -29,6 +32,7 @@ class State(NamedTuple):
     progress: schedule.Progress
     champion: Champion
     shaping: shaping.State | None
+    statistics: Statistics
 
 
 class Info(NamedTuple):
@@ -45,41 +49,81 @@ class Info(NamedTuple):
 
 @jax.jit
 def init(
-    key: PRNGKeyArray, experiment: Experiment, seeds: Genomes | None = None, generation: int = 0
+    key: PRNGKeyArray,
+    experiment: Experiment,
+    first_genomes: Genomes | None = None,
+    generation: int = 0,
+    statistics: Statistics | None = None,
 ) -> State:
-    """Start from random genomes, or from `seeds` (best first), repeated to fill the population."""
+    """Start from random genomes, or from given ones (best first), repeated to fill the population."""
     genome_key, optimiser_key = jax.random.split(key)
-    if seeds is None:
-        keys = jax.random.split(genome_key, experiment.population)
-        genomes = jax.vmap(experiment.task.controller.random_genome)(keys)
+    controller = experiment.task.controller
+    if first_genomes is None:
+        genomes = jax.vmap(controller.random_genome)(
+            jax.random.split(genome_key, experiment.population)
+        )
     else:
-        genomes = seeds[jnp.arange(experiment.population) % len(seeds)]
-    count = jnp.asarray(generation, jnp.int32)
-    champion = Champion(genomes[0], jnp.full((), jnp.inf, genomes.dtype), count)
-    optimiser = experiment.optimiser.init(optimiser_key, genomes)
-    state = State(count, optimiser, schedule.Progress.start(), champion, experiment.shaping.init())
-    # A seed may be better than all its descendants.
-    return state if seeds is None else state._replace(champion=crown(state, experiment))
+        genomes = first_genomes[jnp.arange(experiment.population) % len(first_genomes)]
+    count, statistics = (
+        jnp.asarray(generation, jnp.int32),
+        controller.statistics | (statistics or {}),
+    )
+    champion = Champion(genomes[0], jnp.full((), jnp.inf, genomes.dtype), count, statistics)
+    # Weak types, as of a plain Python number, would change after one step.
+    optimiser = jax.tree.map(_strongly_typed, experiment.optimiser.init(optimiser_key, genomes))
+    progress, shaped = schedule.Progress.start(), experiment.shaping.init()
+    state = State(count, optimiser, progress, champion, shaped, statistics)
+    # A given genome may be better than all its descendants.
+    return (
+        state
+        if first_genomes is None
+        else state._replace(champion=choose_champion(state, experiment))
+    )
+
+
+def _is_key(leaf: Any) -> bool:
+    return jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key)
+
+
+def _strongly_typed(leaf: Any) -> Array:
+    leaf = jnp.asarray(leaf)
+    return leaf if _is_key(leaf) else leaf.astype(leaf.dtype)
+
+
+def with_plain_keys(state: State) -> State:
+    """With any random keys that the optimiser keeps as their words, which NumPy can hold."""
+    return jax.tree.map(lambda x: jax.random.key_data(x) if _is_key(x) else x, state)
+
+
+def with_keys_as_in(template: State, state: State) -> State:
+    return jax.tree.map(
+        lambda t, x: jax.random.wrap_key_data(x) if _is_key(t) else x, template, state
+    )
+
+
+def current(state: State, experiment: Experiment, back: int = 0) -> Experiment:
+    """The settings that stages and shaping have reached, or had `back` successes ago."""
+    staged = schedule.apply(experiment.stages, state.progress, experiment)
+    return staged.shaping.apply(state.shaping, staged, back)
 
 
 def step(key: PRNGKeyArray, state: State, experiment: Experiment) -> tuple[State, Info]:
     """Score one generation on fresh trials, and breed the next."""
-    staged = schedule.apply(experiment.stages, state.progress, experiment)
-    now = staged.shaping.apply(state.shaping, staged)
+    now = current(state, experiment)
     trial_key, optimiser_key = jax.random.split(key)
     count = now.trials_per_evaluation
     trials = Trials.draw(now.task.training_trial, trial_key, count)
     retains = state.shaping is not None and now.shaping.retain
     if retains:
-        easier = staged.shaping.apply(state.shaping, staged, back=1).task
+        easier = current(state, experiment, back=1).task
         earlier = Trials.draw(easier.training_trial, trial_key, count)
         trials = jax.tree.map(lambda *parts: jnp.concatenate(parts), trials, earlier)
 
     def objective(genomes: Genomes) -> tuple[Fitness, Any]:
-        scores = rollout.evaluate(now.task, genomes, trials, engine=now.engine, horizon=now.horizon)
-        steps = jnp.sum(trials.trial.steps, dtype=float)
-        if hasattr(now.task, "is_over"):
-            steps = jnp.nanmean(scores.metrics["steps"], axis=0).sum()
+        outcomes = batch.outcomes(
+            now.task, _in_range(genomes), trials, state.statistics, now.engine, now.horizon
+        )
+        scores, steps = outcomes.score, outcomes.steps.sum() / now.population
         fitness = now.aggregator(scores.fitness[:, :count])
         metrics = {name: values[:, :count] for name, values in scores.metrics.items()}
         forgot = jnp.zeros(len(genomes), bool)
@@ -87,17 +131,18 @@ def step(key: PRNGKeyArray, state: State, experiment: Experiment) -> tuple[State
             before = now.aggregator(scores.fitness[:, count:])
             forgot = now.shaping.has_forgotten(state.shaping, fitness, before)
         fitness, struck = apply_vetoes(now.vetoes, fitness, metrics, forgot)
-        return fitness, (struck, metrics, steps)
+        return fitness, (struck, metrics, steps, _updated(state.statistics, outcomes))
 
-    optimiser, (fitness, failures, (struck, metrics, steps)) = now.optimiser.step(
-        optimiser_key, state.optimiser, objective
+    optimiser, scored = now.optimiser.step(optimiser_key, state.optimiser, objective)
+    fitness, failures, (struck, metrics, steps, statistics) = Scored.of(
+        scored.fitness, scored.details
     )
     shaped = now.shaping.step(state.shaping, fitness)
     progress = schedule.advance(experiment.stages, state.progress, fitness.max())
-    after = State(state.generation + 1, optimiser, progress, state.champion, shaped)
+    after = State(state.generation + 1, optimiser, progress, state.champion, shaped, statistics)
     champion = jax.lax.cond(
         after.generation % experiment.validation.every == 0,
-        lambda: crown(after, experiment),
+        lambda: choose_champion(after, experiment),
         lambda: state.champion,
     )
     return after._replace(champion=champion), Info(
@@ -113,16 +158,51 @@ def step(key: PRNGKeyArray, state: State, experiment: Experiment) -> tuple[State
     )
 
 
+def _in_range(genomes: Genomes) -> Genomes:
+    """An optimiser that strays must not take parameters past their ranges."""
+    return jnp.where(genomes < 0, 0, jnp.where(genomes > 1, 1, genomes))
+
+
+def _updated(statistics: Statistics, outcomes: Outcome) -> Statistics:
+    updated = {}
+    for name, known in statistics.items():
+        sums = outcomes.input_sums[name]
+        is_sound = jnp.isfinite(sums).all(axis=(-1, -2))
+        total = jnp.sum(sums, (0, 1), where=is_sound[..., None, None])
+        updated[name] = known.updated(jnp.sum(outcomes.steps, where=is_sound), total)
+    return updated
+
+
 @jax.jit
-def crown(state: State, experiment: Experiment) -> Champion:
+def candidates(state: State, experiment: Experiment) -> Genomes:
+    return _in_range(experiment.optimiser.candidates(state.optimiser))
+
+
+@jax.jit
+def validation_trials(experiment: Experiment) -> Trials:
+    key = jax.random.key(_VALIDATION_SEED)
+    return Trials.draw(experiment.judged_task.test_trial, key, experiment.validation.trials)
+
+
+@jax.jit
+def validation_errors(genomes: Genomes, statistics: Statistics, experiment: Experiment) -> Array:
+    """Each genome's mean error on the validation trials, or infinity if one diverged."""
+    task, trials = experiment.judged_task, validation_trials(experiment)
+    errors = batch.outcomes(task, genomes, trials, statistics, experiment.engine).score.error.mean(
+        1
+    )
+    return jnp.where(jnp.isfinite(errors), errors, jnp.inf)
+
+
+@jax.jit
+def choose_champion(state: State, experiment: Experiment) -> Champion:
     """The better of the champion and the optimiser's current candidates."""
-    task, validation = experiment.task, experiment.validation
-    genomes = experiment.optimiser.candidates(state.optimiser)[: validation.candidates]
-    trials = Trials.draw(task.test_trial, jax.random.key(_VALIDATION_SEED), validation.trials)
-    errors = rollout.evaluate(task, genomes, trials, engine=experiment.engine).error.mean(axis=1)
-    errors = jnp.where(jnp.isfinite(errors), errors, jnp.inf)
-    challenger = Champion(genomes[errors.argmin()], errors.min(), state.generation)
-    wins = validation.latest | (challenger.error < state.champion.error)
+    genomes = candidates(state, experiment)[: experiment.validation.candidates]
+    errors = validation_errors(genomes, state.statistics, experiment)
+    challenger = Champion(
+        genomes[errors.argmin()], errors.min(), state.generation, state.statistics
+    )
+    wins = experiment.validation.latest | (challenger.error < state.champion.error)
     return either(wins, challenger, state.champion)
 
 

@@ -12,7 +12,7 @@ from jaxtyping import PRNGKeyArray
 
 from ctrnn_synergies.evolution import generation
 from ctrnn_synergies.evolution.experiment import Experiment
-from ctrnn_synergies.evolution.generation import Info, State
+from ctrnn_synergies.evolution.generation import Info, State, with_keys_as_in, with_plain_keys
 
 Run = tuple[PRNGKeyArray, State, Experiment]
 
@@ -32,14 +32,14 @@ def run(runs: Sequence[Run], count: int, slots: int) -> list[tuple[State, Info]]
     The program is compiled for `slots` runs, a multiple of the number of devices.
     """
     count = min(count, generation.MAX_GENERATIONS_PER_DISPATCH)
-    rows = [(jax.random.key_data(key), state, experiment, count) for key, state, experiment in runs]
+    rows = [(jax.random.key_data(key), with_plain_keys(state), x, count) for key, state, x in runs]
     rows += [(*rows[0][:3], 0)] * (slots - len(rows))  # a spare slot runs no generations
     stacked = jax.tree.map(lambda *leaves: np.stack(leaves), *jax.device_get(rows))
     results = _run_sharded(stacked, side_by_side())
     states, infos = multihost_utils.process_allgather(results, tiled=True)
     return [
         (
-            jax.tree.map(lambda x, n=n: x[n], states),
+            with_keys_as_in(runs[0][1], jax.tree.map(lambda x, n=n: x[n], states)),
             jax.tree.map(lambda x, n=n: x[n, :count], infos),
         )
         for n in range(len(runs))
@@ -49,14 +49,17 @@ def run(runs: Sequence[Run], count: int, slots: int) -> list[tuple[State, Info]]
 @functools.partial(jax.jit, static_argnums=1)
 def _run_sharded(stacked: Any, vectorise: bool) -> tuple[State, Info]:
     def one(key_words: Any, state: State, experiment: Experiment, count: Any) -> Any:
-        return generation.loop(jax.random.wrap_key_data(key_words), state, experiment, count)
+        key = jax.random.wrap_key_data(key_words)
+        state = with_keys_as_in(generation.init.eval_shape(key, experiment), state)
+        state, rows = generation.loop(key, state, experiment, count)
+        return with_plain_keys(state), rows
 
     def on_device(share: Any) -> Any:
         if not vectorise:
             return jax.lax.map(lambda row: one(*row), share)
         keys, states, experiments, counts = share
         # With one generation number for all, validation stays a branch that is mostly skipped.
-        axes = State(None, 0, 0, 0, 0)  # type: ignore[arg-type]
+        axes = State(None, 0, 0, 0, 0, 0)  # type: ignore[arg-type]
         states = states._replace(generation=states.generation[0])
         return jax.vmap(one, (0, axes, 0, None))(keys, states, experiments, counts.max())
 

@@ -1,11 +1,17 @@
 """The contract that every optimiser meets."""
 
+import abc
+import dataclasses
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
+
+from ctrnn_synergies import names
+from ctrnn_synergies.configuration import settings
+from ctrnn_synergies.extension import Registry
 
 Genomes = Float[Array, "individual gene"]
 Fitness = Float[Array, " individual"]
@@ -26,23 +32,54 @@ class Info(NamedTuple):
         return cls(jnp.where(finite, fitness, -jnp.inf), jnp.sum(~finite), details)
 
 
-class Optimiser(Protocol):
-    """A `@settings` group with pure methods. Genes lie between 0 and 1."""
+@settings
+class Optimiser(abc.ABC):
+    """A search over genomes, whose genes lie between 0 and 1. Subclass it under `@settings`.
 
-    @property
-    def name(self) -> str: ...
+    `init`, `step` and `candidates` are required, and are pure. Fields that you add become the
+    settings `optimiser.*`. Use it as `evolve(task, optimiser=Mine())`, or by `module:object`.
+    """
+
+    # Whether `step` differentiates the objective, for which the rollouts must be prepared.
+    uses_gradients: ClassVar[bool] = False
+
+    @abc.abstractmethod
+    def init(self, key: PRNGKeyArray, genomes: Genomes) -> Any:
+        """The state of a search that starts from these genomes, the most promising first.
+
+        It is any pytree of arrays. After `start_from`, the genomes may all be the same.
+        """
+
+    @abc.abstractmethod
+    def step(self, key: PRNGKeyArray, state: Any, objective: Objective) -> tuple[Any, Info]:
+        """One generation: the next state, and `Info.of(*objective(genomes))`, called once."""
+
+    @abc.abstractmethod
+    def candidates(self, state: Any) -> Genomes:
+        """The genomes worth validating or seeding another search from, the most promising first."""
 
     def check_population(self, size: int, genes: int) -> None:
         """Raise `InputError` if the optimiser cannot work with such a population."""
+        return None
 
-    def init(self, key: PRNGKeyArray, genomes: Genomes) -> Any:
-        """The state of a search that starts from these genomes, the most promising first."""
+    def tuned(self, tuning: float) -> dict[str, Any]:
+        """The fields that make its steps small (0.1), middling (0.3) or large (1), for `compare`.
 
-    def step(self, key: PRNGKeyArray, state: Any, objective: Objective) -> tuple[Any, Info]:
-        """One generation, with one call of the objective."""
+        By default, the first field with one of the usual names is set in proportion.
+        """
+        own = {field.name for field in dataclasses.fields(self)}
+        return next(({x: size * tuning} for x, size in _LARGE_STEPS.items() if x in own), {})
 
-    def candidates(self, state: Any) -> Genomes:
-        """The genomes worth validating or seeding another search from, the most promising first."""
+    @property
+    def name(self) -> str:
+        return OPTIMISERS.name_of(self)
+
+
+_LARGE_STEPS = {"step_size": 0.15, "mutation_size": 0.5, "learning_rate": 0.03}
+
+OPTIMISERS: Registry[Optimiser] = Registry(
+    "optimiser", names.OPTIMISERS, lambda: Optimiser, "optimiser=..."
+)
 
 
 def reflect(genes: Array) -> Array:

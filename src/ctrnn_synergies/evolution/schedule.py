@@ -13,14 +13,13 @@ from ctrnn_synergies.configuration import (
     Real,
     Table,
     configure,
-    describe,
     get,
     is_choice,
     replace_leaf,
     settings,
     static,
 )
-from ctrnn_synergies.errors import InputError
+from ctrnn_synergies.evolution import changes
 
 T = TypeVar("T")
 
@@ -92,24 +91,11 @@ def apply(stages: Sequence[Stage], progress: Progress, group: T) -> T:
 
 def check_stage(number: int, stage: Stage, group: T) -> tuple[Stage, T]:
     """The stage with its values parsed, and the checked settings that it leads to."""
-    try:
-        for key in (*stage.set, *stage.scale):
-            replace_leaf(group, key, None)  # refuses settings that fix shapes
+    with changes.made_in(f"stages.{number}"):
+        changes.require_numbers(group, (*stage.set, *stage.scale))
         changed = configure(group, stage.set)
         parsed = {key: get(changed, key) for key in stage.set}
-        factors = {key: _factor(key, factor) for key, factor in stage.scale.items()}
+        factors = {key: changes.finite(key, factor) for key, factor in stage.scale.items()}
         scaled = {key: get(changed, key) * factor for key, factor in factors.items()}
         scaled = {k: round(v) if isinstance(get(group, k), int) else v for k, v in scaled.items()}
-        changed = configure(changed, scaled)
-        for key, value in describe(changed).items():
-            if value is True and get(group, key) is False:  # a switch that its numbers turned on
-                raise InputError(f"This stage needs {key} = true for the whole run.")
-        return dataclasses.replace(stage, set=parsed, scale=factors), changed
-    except InputError as error:
-        raise InputError(f"In stages.{number}: {error}") from None
-
-
-def _factor(key: str, factor: Any) -> float:
-    if isinstance(factor, bool) or not isinstance(factor, int | float) or not abs(factor) < 1e30:
-        raise InputError(f"Cannot scale {key} by {factor!r}. Give a finite number.")
-    return float(factor)
+        return dataclasses.replace(stage, set=parsed, scale=factors), configure(changed, scaled)

@@ -17,6 +17,7 @@ from ctrnn_synergies.configuration import (
     static,
 )
 from ctrnn_synergies.errors import InputError
+from ctrnn_synergies.evolution import changes
 from ctrnn_synergies.evolution.optimiser import Fitness
 
 T = TypeVar("T")
@@ -82,18 +83,16 @@ class Shaping:
 
     def at_its_limits(self, group: T) -> T:
         """The checked settings at the end of shaping. Raises `InputError` for unusable tables."""
-        if not self.keys:
-            return group
-        try:
+        with changes.made_in("shaping"):
+            changes.require_numbers(group, (*self.keys, *self.limit))
             for key, step in (*self.on_success.items(), *self.on_stall.items()):
-                replace_leaf(group, key, None)  # refuses settings that fix shapes
                 if key not in self.limit:
                     raise InputError(f"{key} needs an entry in shaping.limit.")
-                for number in (step, self.limit[key]):
-                    if type(number) not in (int, float) or not abs(number) < 1e30:
-                        raise InputError(f"Give {key} finite numbers, not {number!r}.")
-                if step * (self.limit[key] - get(group, key)) < 0:
+                way = changes.finite(key, self.limit[key]) - get(group, key)
+                if changes.finite(key, step) * way < 0:
                     raise InputError(f"Steps of {step} take {key} away from its limit.")
-            return configure(group, {key: self.limit[key] for key in self.keys})
-        except InputError as error:
-            raise InputError(f"In shaping: {error}") from None
+            return (
+                configure(group, {key: self.limit[key] for key in self.keys})
+                if self.keys
+                else group
+            )

@@ -14,6 +14,7 @@ from ctrnn_synergies.fuse.graph import MAX_NODES, CannotFuseError, Graph, Nodes
 from ctrnn_synergies.fuse.rules import RULES, randomness
 from ctrnn_synergies.fuse.rules.site import Site, scalar_type
 
+_EXACT = "fused_exactly"
 _SUPPORTED_TYPES = {"bool", "float32", "float64", "key<fry>"} | {
     f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
 }
@@ -29,11 +30,27 @@ def flatten(graph: Graph, closed_jaxpr: Any, operands: Sequence[Nodes]) -> list[
     def read(atom: Any) -> Nodes:
         return _constant(graph, atom.val, atom.aval) if isinstance(atom, Literal) else values[atom]
 
+    was_exact = graph.is_exact
     for equation in _needed_equations(jaxpr):
+        graph.is_exact = was_exact or _is_exact(equation)
         results = _apply(graph, equation, [read(atom) for atom in equation.invars])
+        graph.is_exact = was_exact
         for variable, result in zip(equation.outvars, results, strict=True):
             values[variable] = np.asarray(result, dtype=object)
     return [read(atom) for atom in jaxpr.outvars]
+
+
+def exactly() -> Any:
+    """A context for code in which `0 * inf` and `inf - inf` must be NaN, as they are in JAX.
+
+    Elsewhere a kernel takes such terms to be 0, which is much of its speed on physics.
+    """
+    return jax.named_scope(_EXACT)
+
+
+def _is_exact(equation: JaxprEqn) -> bool:
+    scopes = str(equation.source_info.name_stack)
+    return _EXACT in scopes and "transpose" not in scopes  # a gradient is mostly zeros
 
 
 def _needed_equations(jaxpr: Any) -> list[JaxprEqn]:

@@ -1,8 +1,9 @@
 """Identities applied as each node is made.
 
 They are what makes a planar arm's zero coordinates and a sparse network's missing weights vanish.
-`x * 0` and `x - x` become 0 even if x is not finite, and zero may change sign. All others are
-exact, except that division by a constant becomes a multiplication, as it does in XLA.
+`x * 0` and `x - x` become 0 even if x is not finite, unless the graph `is_exact`, and zero may
+change sign. All others are exact, except that division by a constant becomes a multiplication,
+as it does in XLA.
 """
 
 from collections.abc import Callable
@@ -84,15 +85,20 @@ def _are_opposite(a: Node, b: Node, op: str) -> bool:
     return (a.op == op and a.args[0] is b) or (b.op == op and b.args[0] is a)
 
 
+def _may_drop(node: Node) -> bool:
+    """Whether the node can be taken to be finite."""
+    return not node.graph.is_exact or node.dtype.kind != "f"
+
+
 def _add(a: Node, b: Node) -> Node | None:
     if b.is_value(0):
         return a
-    return a.like(0) if _are_opposite(a, b, "neg") else None
+    return a.like(0) if _are_opposite(a, b, "neg") and _may_drop(a) else None
 
 
 def _mul(a: Node, b: Node) -> Node | None:
     if b.is_value(0):
-        return b
+        return b if _may_drop(a) else None
     if b.is_value(1):
         return a
     if b.is_value(0.5) and a.op == "add" and a.args[0] is a.args[1]:  # symmetrising a matrix
@@ -103,7 +109,8 @@ def _mul(a: Node, b: Node) -> Node | None:
     for factor, other in ((a, b), (b, a)):
         if factor.op == "neg":
             return -(factor.args[0] * other)
-        if factor.op == "select" and all(x.is_value(0) or x.is_value(1) for x in factor.args[1:]):
+        is_switch = factor.op == "select" and _may_drop(other)
+        if is_switch and all(x.is_value(0) or x.is_value(1) for x in factor.args[1:]):
             condition, if_true, if_false = factor.args
             return select(condition, if_true * other, if_false * other)
     return None
@@ -114,7 +121,7 @@ def _div(a: Node, b: Node) -> Node | None:
         return a if b.is_value(1) else None
     if b.op == "const" and (b.detail == 0 or 1e-30 < abs(b.detail) < 1e30):
         return a * (1 / b)
-    if a.is_value(0):
+    if a.is_value(0) and _may_drop(b):
         return a
     return -(a.args[0] / b) if a.op == "neg" else None
 

@@ -1,1 +1,1 @@
-"""CTRNN dynamics, wiring, genomes and network files. Nothing here knows of bodies."""
+"""Neuron models, wiring, genomes and network files. Nothing here knows of bodies."""

@@ -123,14 +123,18 @@ def lesion(
             f"There is no module {module!r}. There are: {', '.join(controller.modules)}."
         )
     intact, neurons, connections = controller.modules[module], list(neurons), set(connections)
-    wiring, numbers = intact.wiring, intact.numbers
+    wiring = intact.wiring
     for missing in {*neurons} - {*range(wiring.size)} | connections - {*wiring.connections}:
         raise InputError(f"Module {module!r} has no neuron or connection {missing}.")
     kept = [pair not in connections and pair[0] not in neurons for pair in wiring.connections]
     outputs = tuple(_without(output, neurons) for output in wiring.outputs)
-    numbers = numbers._replace(weights=jnp.where(np.array(kept, bool), numbers.weights, 0))
+    cut = {
+        name: jnp.where(np.array(kept, bool), getattr(intact.numbers, name), 0)
+        for name, group in intact.genes().items()
+        if group.per == "connection"
+    }
     wiring = dataclasses.replace(wiring, outputs=outputs)
-    changed = dataclasses.replace(intact, wiring=wiring, parameters=numbers)
+    changed = dataclasses.replace(intact.with_numbers(**cut), wiring=wiring)
     return controller.with_modules(controller.modules | {module: changed})
 
 

@@ -3,6 +3,7 @@
 tau_i dy_i/dt = -y_i + sum_j w[j, i] sigmoid(gain_j (y_j + bias_j)) + I_i
 """
 
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 import jax
@@ -25,23 +26,32 @@ def outputs(network: CTRNN, states: States) -> States:
     return jax.nn.sigmoid(network.gains * (states + network.biases))
 
 
-def change(network: CTRNN, states: States, inputs: ArrayLike, dt: ArrayLike = 1.0) -> States:
+Rates = Callable[[CTRNN, States], States]
+
+
+def change(
+    network: CTRNN, states: States, inputs: ArrayLike, dt: ArrayLike = 1.0, rates: Rates = outputs
+) -> States:
     """dy/dt, times `dt`."""
-    drive = jnp.dot(outputs(network, states), network.weights, precision="highest")
+    drive = jnp.dot(rates(network, states), network.weights, precision="highest")
     return dt / network.time_constants * (drive + inputs - states)
 
 
-def euler_step(network: CTRNN, states: States, inputs: ArrayLike, dt: ArrayLike) -> States:
+def euler_step(
+    network: CTRNN, states: States, inputs: ArrayLike, dt: ArrayLike, rates: Rates = outputs
+) -> States:
     """The states after `dt` seconds. This overshoots if a time constant is below `dt`."""
-    return states + change(network, states, inputs, dt)
+    return states + change(network, states, inputs, dt, rates)
 
 
-def rk4_step(network: CTRNN, states: States, inputs: ArrayLike, dt: ArrayLike) -> States:
+def rk4_step(
+    network: CTRNN, states: States, inputs: ArrayLike, dt: ArrayLike, rates: Rates = outputs
+) -> States:
     """The classical fourth-order Runge-Kutta step, with the inputs held constant."""
-    first = change(network, states, inputs, dt)
-    second = change(network, states + first / 2, inputs, dt)
-    third = change(network, states + second / 2, inputs, dt)
-    fourth = change(network, states + third, inputs, dt)
+    first = change(network, states, inputs, dt, rates)
+    second = change(network, states + first / 2, inputs, dt, rates)
+    third = change(network, states + second / 2, inputs, dt, rates)
+    fourth = change(network, states + third, inputs, dt, rates)
     return states + (first + 2 * second + 2 * third + fourth) / 6
 
 

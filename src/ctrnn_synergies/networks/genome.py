@@ -1,11 +1,13 @@
 """A module's parameters, and their encoding as genes between 0 and 1."""
 
-from typing import NamedTuple
+import collections
+import functools
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, Float
 
 from ctrnn_synergies.configuration import (
     Fraction,
@@ -15,41 +17,26 @@ from ctrnn_synergies.configuration import (
     settings,
     static,
 )
-from ctrnn_synergies.networks.ctrnn import CTRNN, Method, centre_crossing_biases
+from ctrnn_synergies.errors import InputError
+from ctrnn_synergies.networks.ctrnn import Method
 from ctrnn_synergies.networks.wiring import Wiring
 
 Genome = Float[Array, " gene"]
+Per = Literal["connection", "neuron", "sensor", "motor"] | int
 
 
-class Parameters(NamedTuple):
-    """One module's numbers, in the order of their genes."""
+class Genes(NamedTuple):
+    """One group of a neuron model's parameters, such as `Genes("neuron", low=0, high=1)`.
 
-    weights: Float[Array, " connection"]
-    biases: Float[Array, " neuron"]
-    time_constants: Float[Array, " neuron"]
-    sensor_gains: Float[Array, " input"]
-    motor_gains: Float[Array, " motor"]
+    There is one for each `"connection"`, `"neuron"`, `"sensor"` connection or `"motor"` gain, and
+    twins share theirs. A whole number gives that many, which nothing shares.
+    """
 
-    def network(self, wiring: Wiring) -> CTRNN:
-        weights = jnp.zeros((wiring.size,) * 2, self.weights.dtype)
-        weights = weights.at[wiring.endpoints].set(self.weights, wrap_negative_indices=False)
-        return CTRNN(self.time_constants, self.biases, jnp.ones_like(self.biases), weights)
-
-
-def gene_counts(wiring: Wiring) -> tuple[int, ...]:
-    """How many genes each field of `Parameters` takes, before twins share theirs."""
-    size, sensor_gains = wiring.size, len(wiring.sensor_endpoints[0])
-    return len(wiring.connections), size, size, sensor_gains, wiring.motor_gain_count
-
-
-def _distinct(wiring: Wiring, genes: Genome) -> Genome:
-    return genes[wiring.shared_genes[0]] if wiring.twin_neurons else genes
-
-
-class _Range(NamedTuple):
-    low: float
-    high: float
-    exponential: bool
+    per: Per
+    low: ArrayLike
+    high: ArrayLike
+    exponential: bool = False  # equal steps of a gene then give equal factors
+    anchor: float = 0.5  # the gene around which `network.initial_spread` draws the first genomes
 
     def decode(self, genes: Array) -> Array:
         if self.exponential:
@@ -64,7 +51,7 @@ class _Range(NamedTuple):
 
 @settings
 class Encoding:
-    """The parameters' ranges, and how a run and a trial start. Defaults are the thesis's.
+    """The ranges of a module's parameters, and how it starts and runs. These are `network.*`.
 
     Weights and biases map linearly from their genes; time constants and gains, exponentially.
     """
@@ -83,38 +70,80 @@ class Encoding:
     # First genomes get centre-crossing biases, as far as the range allows. Such networks are the
     # likeliest to oscillate (Mathayomchan and Beer, 2002).
     centre_crossing: bool = static(False)
+    # A bias gene is an offset from the centre-crossing bias, throughout the search. A change of
+    # weight then does not also push its neuron towards saturation.
+    centred_biases: bool = static(False)
     method: Method = static("euler")
+    # The motors get the outputs that follow this step's inputs, as in Beer's code.
+    outputs_after_update: bool = static(False)
+    # Each input is shifted and scaled by its mean and spread over the training trials so far.
+    scale_inputs: bool = static(False)
+    share_twin_gains: bool = static(True)  # whether twin motors have one gain between them
 
     def check(self) -> None:
         require_ordered(self, "network", "min_time_constant", "max_time_constant")
         require_ordered(self, "network", "min_gain", "max_gain")
 
-    def _ranges(self, wiring: Wiring) -> tuple[_Range, ...]:
-        gains = _Range(self.min_gain, self.max_gain, exponential=True)
-        weights = _Range(-self.max_weight, self.max_weight, exponential=False)
-        return (
-            weights,
-            _Range(-self.max_bias, self.max_bias, exponential=False),
-            _Range(self.min_time_constant, self.max_time_constant, exponential=True),
-            weights if wiring.sensor_connections else gains,
-            gains,
-        )
 
-    def decode(self, wiring: Wiring, genome: Genome) -> Parameters:
-        genome = genome[wiring.shared_genes[1]] if wiring.twin_neurons else genome
-        groups = jnp.split(genome, np.cumsum(gene_counts(wiring))[:-1])
-        return Parameters(*(r.decode(x) for r, x in zip(self._ranges(wiring), groups, strict=True)))
+@functools.cache
+def parameter_type(names: tuple[str, ...]) -> Any:
+    """The named tuple that holds one array for each group of genes."""
+    return collections.namedtuple("Parameters", names)
 
-    def encode(self, wiring: Wiring, parameters: Parameters) -> Genome:
-        """The inverse of `decode`. Parameters out of range give genes outside [0, 1]."""
-        pairs = zip(self._ranges(wiring), parameters, strict=True)
-        return _distinct(wiring, jnp.concatenate([span.encode(values) for span, values in pairs]))
 
-    def random_genome(self, wiring: Wiring, key: PRNGKeyArray) -> Genome:
-        anchors = _distinct(wiring, np.repeat([0.5, 0.5, 0.0, 0.5, 0.5], gene_counts(wiring)))
-        genome = anchors + self.initial_spread * (jax.random.uniform(key, anchors.shape) - anchors)
-        if not self.centre_crossing:
-            return genome
-        parameters = self.decode(wiring, genome)
-        biases = centre_crossing_biases(parameters.network(wiring).weights)
-        return jnp.clip(self.encode(wiring, parameters._replace(biases=biases)), 0, 1)
+class Layout(NamedTuple):
+    """Where a module's parameters lie in its genome."""
+
+    counts: tuple[int, ...]  # of each group's parameters
+    # With twins: the first parameter of each gene, and the gene of each parameter.
+    firsts: np.ndarray | slice
+    genes: np.ndarray | slice
+
+    @property
+    def gene_count(self) -> int:
+        return sum(self.counts) if isinstance(self.firsts, slice) else len(self.firsts)
+
+
+def layout_of(wiring: Wiring, groups: Mapping[str, Genes], share_gains: bool) -> Layout:
+    return _layout(wiring, tuple(group.per for group in groups.values()), share_gains)
+
+
+@functools.lru_cache(maxsize=256)
+def _layout(wiring: Wiring, kinds: tuple[Per, ...], share_gains: bool) -> Layout:
+    counts = tuple(_count(wiring, per) for per in kinds)
+    if not wiring.twin_neurons:
+        return Layout(counts, slice(None), slice(None))
+    names = [
+        (number, *name)
+        for number, per in enumerate(kinds)
+        for name in _shared_names(wiring, per, share_gains)
+    ]
+    _, firsts, genes = np.unique(names, axis=0, return_index=True, return_inverse=True)
+    return Layout(counts, firsts, genes.ravel())
+
+
+def _count(wiring: Wiring, per: Per) -> int:
+    counts = {
+        "connection": len(wiring.connections),
+        "neuron": wiring.size,
+        "sensor": len(wiring.sensor_endpoints[0]),
+        "motor": wiring.motor_gain_count,
+    }
+    if not isinstance(per, int) and per not in counts:
+        raise InputError(f"Genes are per {', '.join(counts)}, or a number of them, not {per!r}.")
+    return per if isinstance(per, int) else counts[per]
+
+
+def _shared_names(wiring: Wiring, per: Per, share_gains: bool) -> list[tuple[int, int]]:
+    """A name for each parameter, which it has in common with its twin."""
+    twin = wiring.twin_neurons
+    if per == "connection":
+        return [min((a, b), (twin[a], twin[b])) for a, b in wiring.connections]
+    if per == "neuron":
+        return [(min(n, twin[n]), 0) for n in range(wiring.size)]
+    if per == "sensor":
+        pairs = zip(*wiring.sensor_endpoints, strict=True)
+        return [min((a, b), (wiring.twin_inputs[a], twin[b])) for a, b in pairs]
+    if per == "motor" and share_gains:
+        return [(min(n, other), 0) for n, other in enumerate(wiring.twin_motors)]
+    return [(n, 0) for n in range(_count(wiring, per))]

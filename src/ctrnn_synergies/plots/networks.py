@@ -11,7 +11,8 @@ from matplotlib.patches import Circle, FancyArrowPatch
 
 from ctrnn_synergies.errors import InputError
 from ctrnn_synergies.networks import analysis, ctrnn
-from ctrnn_synergies.networks.controller import Controller, Module
+from ctrnn_synergies.networks.controller import Controller
+from ctrnn_synergies.networks.module import Module
 from ctrnn_synergies.plots.figures import ACCENT, FAINT, INK, new_figure, plain
 from ctrnn_synergies.rollout import Moment
 
@@ -26,8 +27,15 @@ def neuron_traces(
     figure = new_figure(title, 9, 1.2 + min(0.16 * sum(sizes), 14))
     grid = figure.subplots(len(sizes), sharex=True, squeeze=False, height_ratios=sizes)[:, 0]
     for axes, (name, module) in zip(grid, controller.modules.items(), strict=True):
-        rates = ctrnn.outputs(module.network, moments.neurons[name][trial])
-        image = axes.imshow(rates.T, aspect="auto", vmin=0, vmax=1, interpolation="nearest")
+        states = jax.tree.map(lambda x: x[trial], moments.neurons[name])
+        rates = jax.vmap(module.rates, (None, 0))(module.prepare(), states)
+        image = axes.imshow(
+            rates.T,
+            aspect="auto",
+            vmin=min(0, rates.min()),
+            vmax=max(1, rates.max()),
+            interpolation="nearest",
+        )
         axes.set_ylabel(plain(name))
         axes.yaxis.get_major_locator().set_params(integer=True)
     grid[-1].set_xlabel("step")

@@ -11,9 +11,10 @@ from jaxtyping import Array, Float
 
 from ctrnn_synergies.errors import InputError
 from ctrnn_synergies.networks.controller import Controller
+from ctrnn_synergies.networks.input_scaling import Statistics
 from ctrnn_synergies.rollout import closed_loop
-from ctrnn_synergies.rollout.closed_loop import Episode, Moment
-from ctrnn_synergies.rollout.engines import Engine, float64_if_reference, on_engine, prefer_faster
+from ctrnn_synergies.rollout.closed_loop import Episode, Moment, Outcome
+from ctrnn_synergies.rollout.engines import Engine, float64_if_reference, on_engine, suited_to
 from ctrnn_synergies.rollout.task import Score, Task
 from ctrnn_synergies.rollout.trials import Trials, episode_of
 
@@ -21,20 +22,20 @@ from ctrnn_synergies.rollout.trials import Trials, episode_of
 MAX_BATCH = 262_144
 
 
-def _score_and_slope(physics: closed_loop.Physics, horizon: int, episode: Episode) -> Any:
-    """The score, and its fitness's gradient in the controller and the neurons' first states."""
+def _outcome_and_slope(simulator: closed_loop.Simulator, horizon: int, episode: Episode) -> Any:
+    """The outcome, and its fitness's gradient in the controller and the neurons' first states."""
 
-    def fitness(controller: Controller, neurons: Any) -> tuple[Array, Score]:
+    def fitness(controller: Controller, neurons: Any) -> tuple[Array, Outcome]:
         changed = episode._replace(controller=controller, neurons=neurons)
-        score, _ = closed_loop.run_for(physics, horizon, None, changed)
-        return score.fitness, score
+        outcome, _ = closed_loop.run_for(simulator, horizon, None, changed)
+        return outcome.score.fitness, outcome
 
-    slope, score = jax.grad(fitness, (0, 1), has_aux=True)(episode.controller, episode.neurons)
-    return score, slope
+    slope, outcome = jax.grad(fitness, (0, 1), has_aux=True)(episode.controller, episode.neurons)
+    return outcome, slope
 
 
 @functools.partial(jax.custom_jvp, nondiff_argnums=(0, 1))
-def _run(engine: Engine, horizon: int | None, episode: Episode) -> Score:
+def _run(engine: Engine, horizon: int | None, episode: Episode) -> Outcome:
     return on_engine(engine, closed_loop.run)(episode)
 
 
@@ -42,15 +43,18 @@ def _run(engine: Engine, horizon: int | None, episode: Episode) -> Score:
 def _run_jvp(engine: Engine, horizon: int | None, primals: Any, tangents: Any) -> Any:
     """One kernel runs the trial forwards and then backwards, and returns the whole gradient."""
     if horizon is None or engine == "mujoco":
-        raise InputError("A gradient needs an MJX engine and a `horizon` that covers every trial.")
-    score, slope = on_engine(engine, _score_and_slope, horizon)(*primals)
+        raise InputError(
+            "A gradient needs an MJX engine and a `horizon` that covers every trial. An optimiser "
+            "gets one if its class has `uses_gradients = True`."
+        )
+    outcome, slope = on_engine(engine, _outcome_and_slope, horizon)(*primals)
     change = (tangents[0].controller, tangents[0].neurons)
     terms = jax.tree.leaves(jax.tree.map(lambda a, b: jnp.sum(a * b), slope, change))
-    return score, jax.tree.map(jnp.zeros_like, score)._replace(fitness=sum(terms))
+    zeros = jax.tree.map(jnp.zeros_like, outcome)
+    return outcome, zeros._replace(score=zeros.score._replace(fitness=sum(terms)))
 
 
 @float64_if_reference
-@functools.partial(jax.jit, static_argnames=("engine", "horizon", "max_batch"))
 def evaluate(
     task: Task,
     individuals: Controller | Float[Array, "individual gene"],
@@ -66,28 +70,42 @@ def evaluate(
     fitness with respect to the genomes or the controller. The task, the trials and the other
     parts of the score count as constants.
     """
-    engine = prefer_faster(task, engine, len(trials.key))
+    return outcomes(task, individuals, trials, {}, engine, horizon, max_batch).score
+
+
+@functools.partial(jax.jit, static_argnums=(4, 5, 6))
+def outcomes(
+    task: Task,
+    individuals: Controller | Float[Array, "individual gene"],
+    trials: Trials,
+    statistics: Statistics,
+    engine: Engine,
+    horizon: int | None = None,
+    max_batch: int = MAX_BATCH,
+) -> Outcome:
+    """`evaluate` with all that a search needs, where the genomes scale inputs by `statistics`."""
+    engine = suited_to(task, engine, len(trials.key), for_gradient=horizon is not None)
     # A tile of lanes runs as long as its longest trial, so like lengths go together, and the
     # longest start first.
     order = jnp.argsort(trials.trial.steps, descending=True)
-    ordered = jax.tree.map(lambda x: x[order], trials)
+    ordered = trials.take(order)
 
-    def in_trial(trials: Trials, controller: Controller) -> Score:
+    def in_trial(trials: Trials, controller: Controller) -> Outcome:
         return _run(engine, horizon, episode_of(task, controller, trials))
 
-    def in_all_trials(genomes: Array) -> Score:
-        controllers = jax.vmap(task.controller.decode)(genomes)
+    def in_all_trials(genomes: Array) -> Outcome:
+        controllers = jax.vmap(task.controller.with_statistics(statistics).decode)(genomes)
         everyone = jax.vmap(in_trial, (None, 0))
         return jax.vmap(everyone, (0, None), out_axes=1)(ordered, controllers)
 
     if isinstance(individuals, Controller):
-        scores = jax.vmap(in_trial, (0, None))(ordered, individuals)
+        results, axis = jax.vmap(in_trial, (0, None))(ordered, individuals), 0
     else:
-        scores = _in_chunks(in_all_trials, individuals, max(1, max_batch // len(order)))
-    return jax.tree.map(lambda x: x[..., jnp.argsort(order)], scores)
+        results, axis = _in_chunks(in_all_trials, individuals, max(1, max_batch // len(order))), 1
+    return jax.tree.map(lambda x: jnp.take(x, jnp.argsort(order), axis, mode="clip"), results)
 
 
-def _in_chunks(function: Callable[[Array], Score], genomes: Array, limit: int) -> Score:
+def _in_chunks(function: Callable[[Array], Outcome], genomes: Array, limit: int) -> Outcome:
     count = len(genomes)
     if count <= limit:
         return function(genomes)
@@ -97,7 +115,6 @@ def _in_chunks(function: Callable[[Array], Score], genomes: Array, limit: int) -
     return jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:])[:count], scores)
 
 
-@float64_if_reference
 def record(
     task: Task,
     controller: Controller,
@@ -111,6 +128,23 @@ def record(
 
     Inside `jit`, give the number of `steps`.
     """
+    outcome, moments = record_outcomes(
+        task, controller, trials, engine=engine, steps=steps, keep=keep
+    )
+    return outcome.score, moments
+
+
+@float64_if_reference
+def record_outcomes(
+    task: Task,
+    controller: Controller,
+    trials: Trials,
+    *,
+    engine: Engine = "auto",
+    steps: int | None = None,
+    keep: Callable[[Task, Moment], Any] | None = None,
+) -> tuple[Outcome, Any]:
+    """`record`, with the step at which each trial ended too."""
     horizon = int(np.max(trials.trial.steps)) if steps is None else steps
     return _record(task, controller, trials, engine, horizon, keep)
 
@@ -119,5 +153,5 @@ def record(
 def _record(
     task: Task, controller: Controller, trials: Trials, engine: Engine, steps: int, keep: Any
 ) -> Any:
-    run_for = on_engine(engine, closed_loop.run_for, steps, keep)
+    run_for = on_engine(suited_to(task, engine, 1), closed_loop.run_for, steps, keep)
     return jax.vmap(lambda one: run_for(episode_of(task, controller, one)))(trials)

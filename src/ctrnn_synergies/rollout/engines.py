@@ -1,6 +1,7 @@
 """Choose what runs a rollout. This is the one place that fuses."""
 
 import functools
+import warnings
 from collections.abc import Callable
 from typing import Any, Literal, get_args
 
@@ -10,49 +11,73 @@ import numpy as np
 from jaxtyping import PRNGKeyArray
 
 from ctrnn_synergies import fuse
-from ctrnn_synergies.bodies import mjx_step, mujoco_step
+from ctrnn_synergies.bodies import agreement, mjx_step, mujoco_step, suspects
 from ctrnn_synergies.errors import InputError
 from ctrnn_synergies.rollout import closed_loop
-from ctrnn_synergies.rollout.closed_loop import Episode
-from ctrnn_synergies.rollout.task import Task
+from ctrnn_synergies.rollout.closed_loop import Episode, Simulator
+from ctrnn_synergies.rollout.task import Task, as_task
 from ctrnn_synergies.rollout.trials import Trials, episode_of
 
-# "mujoco" is C MuJoCo in float64, for confirming results. "auto" is the faster of the others.
+# "mujoco" is C MuJoCo. "auto" is the fastest engine that has C MuJoCo's physics on the model.
 Engine = Literal["auto", "fused", "xla", "mujoco"]
 
+_MJX, _C = (Simulator(x.start, x.advance) for x in (mjx_step, mujoco_step))
 # On the CPU the engines tie at just over 400 neurons on the arm, with 32 trials.
 _WEIGHTS_PER_DOF_SQUARED, _MANY_TRIALS = 20_000, 16
 
 
 @functools.lru_cache(maxsize=64)
 def on_engine(engine: Engine, loop: Callable[..., Any], *options: Any) -> Callable[..., Any]:
-    """`loop(physics, *options, episode)` as a function of the episode."""
-    if engine not in get_args(Engine):
-        raise InputError(f"Unknown engine {engine!r}. Choose from {', '.join(get_args(Engine))}.")
+    """`loop(simulator, *options, episode)` as a function of the episode."""
     if engine in ("auto", "fused"):
         return fuse.fuse(on_engine("xla", loop, *options), fallback=engine == "auto")
-    return functools.partial(loop, (mujoco_step if engine == "mujoco" else mjx_step).step, *options)
+    return functools.partial(loop, _C if engine == "mujoco" else _MJX, *options)
 
 
-def prefer_faster(task: Task, engine: Engine, trials: int) -> Engine:
-    """Turn "auto" into "xla" for a huge network that runs many trials.
+def suited_to(task: Task, engine: Engine, trials: int, *, for_gradient: bool = False) -> Engine:
+    """The engine, or another in place of "auto" if a kernel would be wrong or slow on this task.
 
-    Each lane of a kernel reads its own copy of the weights, where XLA shares them between trials.
-    That pays once reading them takes longer than XLA's physics.
+    Raises `InputError` if an engine that was asked for by name cannot be right.
     """
+    if engine not in get_args(Engine):
+        raise InputError(f"Unknown engine {engine!r}. Choose from {', '.join(get_args(Engine))}.")
+    if engine == "mujoco":
+        if for_gradient:
+            raise InputError('C MuJoCo has no gradients. Use the engine "auto".')
+        return engine
+    may_leave_mjx = engine == "auto" and not for_gradient
+    slow = suspects.slowness(task.body.model) if may_leave_mjx else None
+    if cause := slow or agreement.difference(task.body):
+        if not may_leave_mjx:
+            user = "A gradient" if engine == "auto" else f"The engine {engine!r}"
+            remedy = "an optimiser without gradients" if engine == "auto" else 'the engine "auto"'
+            raise InputError(f"{user} would get this model wrong: {cause} Or use {remedy}.")
+        _warn(f"This model runs on C MuJoCo, not on the fused engine, because {cause}")
+        return "mujoco"
+    # Each lane of a kernel reads its own copy of the weights, where XLA shares them between
+    # trials. That pays once reading them takes longer than XLA's physics.
     weights = sum(len(module.wiring.connections) for module in task.controller.modules.values())
     is_huge = weights > _WEIGHTS_PER_DOF_SQUARED * max(task.body.model.nv, 2) ** 2
     return "xla" if engine == "auto" and is_huge and trials >= _MANY_TRIALS else engine
 
 
-def resolve_engine(task: Task, engine: Engine, trials: int = 1) -> Engine:
-    """The engine for this task. If it cannot be fused, "auto" warns and "fused" raises."""
-    engine = prefer_faster(task, engine, trials)
+@functools.cache
+def _warn(message: str) -> None:
+    warnings.warn(message, fuse.FallbackWarning, stacklevel=1)
+
+
+def resolve_engine(
+    task: Task, engine: Engine, trials: int = 1, *, for_gradient: bool = False
+) -> Engine:
+    """What scores this task's trials. If it cannot be fused, "auto" warns and "fused" raises."""
+    task = as_task(task)
+    engine = suited_to(task, engine, trials, for_gradient=for_gradient)
     if engine not in ("auto", "fused"):
         return engine
 
     def example(task: Task, key: PRNGKeyArray) -> Episode:
-        controller = task.controller.decode(jnp.zeros(task.controller.gene_count))
+        blank = task.controller
+        controller = blank.with_statistics(blank.statistics).decode(jnp.zeros(blank.gene_count))
         return episode_of(task, controller, Trials(task.training_trial(key, jnp.int32(0)), key))
 
     episode = jax.eval_shape(example, task, jax.eval_shape(jax.random.key, 0))
@@ -67,7 +92,8 @@ def float64_if_reference(function: Callable[..., Any]) -> Callable[..., Any]:
     """Run the "mujoco" engine wholly in float64 on the CPU. It returns NumPy arrays."""
 
     @functools.wraps(function)
-    def wrapper(*args: Any, engine: Engine = "auto", **options: Any) -> Any:
+    def wrapper(task: Task, *others: Any, engine: Engine = "auto", **options: Any) -> Any:
+        args = as_task(task), *others
         if engine != "mujoco":
             return function(*args, engine=engine, **options)
         cpu = jax.local_devices(backend="cpu")[0]

@@ -12,7 +12,7 @@ from ctrnn_synergies.configuration import Count, NonNegative, settings, static
 
 @settings
 class Noise:
-    """Gaussian, and fresh in every step. The sizes are standard deviations."""
+    """A task's `noise`: Gaussian, and fresh in every step. The sizes are standard deviations."""
 
     sensor: NonNegative = 0.0  # added to what the controller reads, not to what the task scores
     motor: NonNegative = 0.0  # added to every actuator's control

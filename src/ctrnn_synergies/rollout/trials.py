@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Int, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, Int, PRNGKeyArray
 
 from ctrnn_synergies.networks.controller import Controller
 from ctrnn_synergies.rollout.closed_loop import Episode
@@ -30,6 +30,10 @@ class Trials(NamedTuple):
     def of(cls, trial: Trial, seed: int = 0) -> "Trials":
         """A batch of trials that was put together by hand."""
         return cls(trial, jax.random.split(jax.random.key(seed), len(trial.steps)))
+
+    def take(self, numbers: ArrayLike) -> "Trials":
+        """The trials in these places."""
+        return jax.tree.map(lambda x: x[numbers], self)
 
 
 def episode_of(task: Task, controller: Controller, trials: Trials) -> Episode:

@@ -14,7 +14,7 @@ import numpy as np
 from ctrnn_synergies.errors import InputError
 from ctrnn_synergies.files import read_text, write_atomically
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_ARCHIVE_BYTES = 16 * 2**30
 
 _METADATA = "metadata.json"

@@ -26,7 +26,7 @@ _SECTIONS = ("state", "history", "champions")
 
 
 @contextlib.contextmanager
-def hold(folder: Path) -> Iterator[None]:
+def locked(folder: Path) -> Iterator[None]:
     """Be a folder's only writer. The system drops the lock when a process dies, however it does."""
     folder.mkdir(parents=True, exist_ok=True)
     try:

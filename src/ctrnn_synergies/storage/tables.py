@@ -1,5 +1,6 @@
-"""Write tables as CSV."""
+"""Name the columns of tables, and write them as CSV."""
 
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,3 +20,15 @@ def write_table(path: Path, table: pd.DataFrame) -> None:
     for column in safe.select_dtypes(exclude="number"):
         safe[column] = safe[column].map(_as_text)
     write_atomically(path, safe.to_csv(index=False).encode())
+
+
+def named_beside(own: Collection[str], metrics: Mapping[str, Any]) -> dict[str, Any]:
+    """A task's metrics by the names of their columns, which are `task_NAME` for any of our own."""
+
+    def column(name: str) -> str:
+        taken = {*own, *metrics} if name in own else ()
+        while name in taken:
+            name = f"task_{name}"
+        return name
+
+    return {column(name): value for name, value in metrics.items()}

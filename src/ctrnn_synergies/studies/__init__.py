@@ -1,1 +1,1 @@
-"""Presets, whole runs and the papers' experiments. Nothing here knows of the command line."""
+"""Whole runs, sweeps and comparisons, on any task. Nothing here knows of the command line."""

@@ -1,46 +1,49 @@
-"""Open a finished or unfinished run, or a shipped controller."""
+"""A finished or unfinished run, or a shipped controller, and fresh trials for it."""
 
 import dataclasses
 import functools
-import importlib.metadata
-import platform
-from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
 import pandas as pd
+from jax.flatten_util import ravel_pytree
 
 from ctrnn_synergies import rollout
-from ctrnn_synergies.configuration import configure
 from ctrnn_synergies.errors import InputError
-from ctrnn_synergies.evolution.experiment import Experiment
-from ctrnn_synergies.networks.controller import Controller, Module
-from ctrnn_synergies.storage.controller_file import ControllerFile, load_controller
-from ctrnn_synergies.storage.network_files import write_network
-from ctrnn_synergies.storage.run_folder import RunFolder
-from ctrnn_synergies.studies import catalogue, pretrained
-from ctrnn_synergies.studies.recipe import Recipe
+from ctrnn_synergies.networks.controller import Controller
+from ctrnn_synergies.networks.module import Module
+from ctrnn_synergies.rollout.task import TASKS
+from ctrnn_synergies.storage.controller_file import ControllerFile, with_their_code
+from ctrnn_synergies.studies.recipe import Recipe, known_models
+from ctrnn_synergies.studies.sources import open_source
+from ctrnn_synergies.studies.stored import StoredRun
 
 MAX_TEST_TRIALS = 100_000
 _TEST_SEED = 0x7E57
-_LIBRARIES = ("ctrnn-synergies", "jax", "jaxlib", "mujoco", "mujoco-mjx", "evosax", "llvmlite")
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, repr=False)
 class Result:
-    """A champion and where it came from."""
+    """A champion and where it came from. `evolve`, `resume` and `load` return one.
+
+    `evaluation` has its scores on fresh trials in C MuJoCo, once its run has finished. Its
+    `controller`, `task` and `recipe` import the user's own code that they need, on first use.
+    """
 
     stored: ControllerFile
     folder: Path | None = None
-    known_task: rollout.Task | None = None  # for a task that cannot be found by its name
-    evaluation: dict[str, Any] | None = None  # filled in by `evolve` and `resume`
-    known_recipe: Recipe | None = None  # likewise
+    evaluation: dict[str, Any] | None = None
+    # For those that cannot be found by their names.
+    known_task: rollout.Task | None = None
+    known_optimiser: Any = None
+    known_recipe: Recipe | None = None
 
-    @property
+    @functools.cached_property
     def controller(self) -> Controller:
-        return self.stored.controller
+        stored, task = self.stored.controller, self.known_task and TASKS.find(self.known_task)
+        return stored.with_modules(with_their_code(stored.modules, known_models(task), self.folder))
 
     @property
     def provenance(self) -> dict[str, Any]:
@@ -52,16 +55,26 @@ class Result:
         """One row per generation. A shipped controller has none."""
         return pd.DataFrame(self.stored.history)
 
+    @property
+    def _run(self) -> StoredRun:
+        known = self.known_task, self.known_optimiser
+        return StoredRun(self.provenance, self.stored.attached, self.folder, *known)
+
     @functools.cached_property
     def recipe(self) -> Recipe:
-        """Rebuilding it imports the task's module, if the task is a user's own."""
-        return self.known_recipe or stored_recipe(
-            self.provenance, self.stored.attached, self.known_task, self.folder
-        )
+        return self.known_recipe or self._run.recipe()
 
-    @property
+    @functools.cached_property
     def task(self) -> rollout.Task:
-        return self.recipe.phase(self.provenance["phase"]).task
+        """The task on which the champion was chosen and is tested."""
+        return self._task_of(self.provenance["phase"])
+
+    def _task_of(self, phase: int) -> rollout.Task:
+        return (
+            self.known_recipe.phase(phase).judged_task
+            if self.known_recipe
+            else self._run.task(phase)
+        )
 
     @property
     def evolved_modules(self) -> dict[str, Module]:
@@ -70,64 +83,44 @@ class Result:
     def champions(self) -> dict[int, Controller]:
         """Everyone who held the title, by the generation in which they took it."""
         places = {tuple(map(int, name.split("/"))): x for name, x in self.stored.champions.items()}
-        return {
-            generation: self.recipe.phase(phase).task.controller.decode(genome)
-            for (phase, generation), genome in sorted(places.items())
-        }
+        blanks = {phase: self._task_of(phase).controller for phase in {x[0] for x in places}}
+        champions = {}
+        for (phase, generation), numbers in sorted(places.items()):
+            blank = blanks[phase]
+            genome, statistics = np.split(numbers, [blank.gene_count])
+            known = ravel_pytree(blank.statistics)[1](statistics)
+            champions[generation] = blank.with_statistics(known).decode(genome)
+        return champions
+
+    def __fspath__(self) -> str:
+        if self.folder is None:
+            raise InputError("Only a run with a folder can be named here. Give `evolve` an `out`.")
+        return str(self.folder)
+
+    def __repr__(self) -> str:
+        error = (
+            f", error={self.evaluation['error']:.4g}" if "error" in (self.evaluation or ()) else ""
+        )
+        folder = f", folder={str(self.folder)!r}" if self.folder else ""
+        return (
+            f"Result({self.provenance['task']!r}, generations={len(self.history)}{error}{folder})"
+        )
 
 
 Source = str | Path | Result
 
 
-def environment() -> dict[str, Any]:
-    """What a bit-for-bit repeat of a run needs besides its settings."""
-    versions = {name: importlib.metadata.version(name) for name in _LIBRARIES}
-    return {
-        "versions": {"python": platform.python_version(), "numpy": np.__version__, **versions},
-        "device": f"{jax.local_devices()[0].device_kind} ({platform.machine()})",
-    }
+def load(source: Source, *, task: rollout.Task | None = None, optimiser: Any = None) -> Result:
+    """Open a run folder, a controller file, or `pretrained:NAME`. This imports and runs nothing.
 
-
-def with_attached(task: Any, modules: Mapping[str, Module]) -> Any:
-    if modules and not hasattr(task, "attached"):
-        raise InputError("This task has no field `attached`, so no modules can be attached to it.")
-    return dataclasses.replace(task, attached=task.attached | dict(modules)) if modules else task
-
-
-def stored_recipe(
-    description: Mapping[str, Any],
-    attached: Mapping[str, Module],
-    task: rollout.Task | None,
-    folder: Path | None,
-) -> Recipe:
-    """Every setting is stored, so a later release's presets cannot change a stored run."""
-    name, changes = description.get("task"), description.get("settings")
-    if not isinstance(name, str) or not isinstance(changes, dict):
-        raise InputError(f"The description of {folder or 'the controller'} is incomplete.")
-    task = catalogue.task_named(name, never_from=folder) if task is None else task
-    experiment = Experiment(task=with_attached(task, attached))
-    return configure(Recipe(task_name=name, experiment=experiment), changes)
-
-
-def load(source: Source, *, task: rollout.Task | None = None) -> Result:
-    """Open a run folder, a controller file, or `pretrained:TASK`. This imports and runs nothing.
-
-    Give `task` for a run on a task object that cannot be imported by name.
+    Give `task`, and for the `recipe` also `optimiser`, if they cannot be imported by name.
     """
-    if isinstance(source, Result):
+    if not isinstance(source, Result):
+        return Result(*open_source(source), task, optimiser)
+    if task is None and optimiser is None:
         return source
-    scheme, _, name = str(source).partition(":")
-    if scheme == "pretrained":
-        return Result(pretrained.load_shipped(name))
-    if Path(source).is_file():
-        return Result(load_controller(Path(source)), None, task)
-    folder = RunFolder(source)
-    folder.read_description()
-    if not folder.champion.exists():
-        raise InputError(f"{folder.path} has no champion yet. Continue it with `resume`.")
-    checkpoint, stored = folder.load_checkpoint(), load_controller(folder.champion)
-    stored = stored._replace(history=checkpoint.history, champions=checkpoint.champions)
-    return Result(stored, folder.path, task)
+    known = task or source.known_task, optimiser or source.known_optimiser
+    return Result(source.stored, source.folder, source.evaluation, *known)
 
 
 def fresh_trials(task: rollout.Task, count: int, seed: int = 0) -> rollout.Trials:
@@ -138,26 +131,9 @@ def fresh_trials(task: rollout.Task, count: int, seed: int = 0) -> rollout.Trial
             f"not {count} and {seed}."
         )
     key = jax.random.fold_in(jax.random.key(_TEST_SEED), np.uint32(seed))
-    return _draw_test_trials(task, key, count)
+    return _draw_test_trials(rollout.as_task(task), key, count)
 
 
 @functools.partial(jax.jit, static_argnums=2)
 def _draw_test_trials(task: rollout.Task, key: jax.Array, count: int) -> rollout.Trials:
     return rollout.Trials.draw(task.test_trial, key, count)
-
-
-def modules_of(sources: Iterable[Source]) -> dict[str, Module]:
-    """The modules that these runs evolved, by name."""
-    return {name: x for source in sources for name, x in load(source).evolved_modules.items()}
-
-
-def export(source: Source, path: str | Path, *, module: str | None = None) -> Path:
-    """Write one module in Beer's `.ns` format, followed by its sensor gains and motor gains."""
-    result = load(source)
-    choices = result.evolved_modules if module is None else result.controller.modules
-    name = module or (next(iter(choices)) if len(choices) == 1 else None)
-    if name not in choices:
-        raise InputError(f"Name the module to export: {', '.join(result.controller.modules)}.")
-    chosen = choices[name]
-    gains = np.concatenate([chosen.numbers.sensor_gains, chosen.numbers.motor_gains])
-    return write_network(path, chosen.network, gains)

@@ -3,25 +3,29 @@
 import contextlib
 import dataclasses
 import time
+import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ctrnn_synergies import rollout
 from ctrnn_synergies.configuration import configure, describe, dotted
 from ctrnn_synergies.errors import InputError
-from ctrnn_synergies.evolution.experiment import Experiment
 from ctrnn_synergies.networks.controller import Controller
+from ctrnn_synergies.rollout.engines import suited_to
 from ctrnn_synergies.storage import archive
 from ctrnn_synergies.storage.controller_file import ControllerFile, load_controller, save_controller
-from ctrnn_synergies.storage.run_folder import RunFolder, hold
+from ctrnn_synergies.storage.run_folder import RunFolder, locked
 from ctrnn_synergies.storage.tables import write_table
-from ctrnn_synergies.studies import catalogue, results, scoring
-from ctrnn_synergies.studies.compile_cache import cached_compiles
-from ctrnn_synergies.studies.recipe import Recipe, as_sources, merged, require_same
+from ctrnn_synergies.studies import diagnosis, identity, presets, results, scoring
+from ctrnn_synergies.studies.first_genomes import first_genomes
+from ctrnn_synergies.studies.recipe import Recipe, merged
 from ctrnn_synergies.studies.results import Result
 from ctrnn_synergies.studies.search import Search
-from ctrnn_synergies.studies.seeding import seed_genomes
+from ctrnn_synergies.studies.stored import StoredRun, class_defaults
+from ctrnn_synergies.studies.whole_call import whole_call
 
 _SECONDS_PER_DISPATCH = 0.25  # short enough for a lively progress bar and a prompt Ctrl-C
 _SECONDS_PER_CHECKPOINT = 5.0
@@ -37,32 +41,7 @@ class Progress(NamedTuple):
 OnProgress = Callable[[Progress], None]
 
 
-@cached_compiles()
-def make_recipe(
-    task: str | rollout.Task, preset: str = "default", settings: Mapping[str, Any] | None = None
-) -> Recipe:
-    """A checked recipe: a task, one of its presets, and changes by dotted key.
-
-    A task given as an object keeps every setting in which it differs from its class's default.
-    """
-    name = task if isinstance(task, str) else catalogue.name_of(task)
-    is_stock = isinstance(task, str) and name in catalogue.TASKS
-    task = catalogue.task_named(name) if isinstance(task, str) else task
-    family = name if name in catalogue.TASKS else getattr(task, "presets_of", name)
-    changes = catalogue.preset_named(family, preset)
-    if family in catalogue.TASKS and not is_stock:
-        default = describe(catalogue.task_named(family))
-        changes |= {
-            key: value for key, value in describe(task).items() if value != default.get(key)
-        }
-    changes = merged(changes, dotted(settings or {}))
-    sources = as_sources(changes.get("attach", ()))
-    attached = results.modules_of(sources) | getattr(task, "attached", {})
-    task = results.with_attached(task, attached)
-    return configure(Recipe(task_name=name, experiment=Experiment(task=task)), changes)
-
-
-@cached_compiles()
+@whole_call()
 def evolve(
     task: str | rollout.Task | Recipe,
     *,
@@ -74,64 +53,118 @@ def evolve(
 ) -> Result:
     """Evolve a controller, and score its champion on fresh trials in C MuJoCo.
 
+        result = evolve("stroke-up", seed=1, settings={"fitness.k": 50}, out="runs/up")
+
     `settings` changes the preset by dotted key, and keywords such as `seed`, `generations`,
-    `population` and `engine` do the same. With `out`, the run is kept in that new folder, with
+    `population` and `optimiser` do the same. With `out`, the run is kept in that new folder, with
     its pictures, and can be resumed after any interruption.
     """
-    changes = {**(settings or {}), **more_settings}
-    recipe = (
-        configure(task, changes) if isinstance(task, Recipe) else make_recipe(task, preset, changes)
-    )
+    changes = merged(dotted(settings or {}), dotted(more_settings))
+    recipe = identity.stamped(presets.make_recipe(task, preset, changes))
     folder = None if out is None else RunFolder(out)
     if folder:
         folder.require_free()
-    first = recipe.phase(0)
-    engine = rollout.resolve_engine(first.task, first.engine, first.trials_per_evaluation)
-    recipe = configure(recipe, {"engine": engine})
-    search = Search.start(recipe, seed_genomes(recipe))
+    engine = first_engine(recipe)
+    search = Search.start(recipe, first_genomes(recipe))
     if folder is None:
-        return _finish(_continue(search, None, on_progress), None)
-    with hold(folder.path):
+        return _finish(_continue(search, None, on_progress), None, engine)
+    with locked(folder.path):
         folder.require_free()
-        if attached := getattr(recipe.experiment.task, "attached", None):
+        if attached := recipe.experiment.task.attached:
             save_controller(folder.attached, ControllerFile(Controller(modules=attached), {}))
         folder.save_checkpoint(search.checkpoint())
-        # Written last: from here on the folder is a run.
-        archive.write_metadata(folder.description, recipe.description | results.environment())
-        return _finish(_continue(search, folder, on_progress), folder)
+        _describe(recipe, engine, folder)  # last: from here on the folder is a run
+        return _finish(_continue(search, folder, on_progress), folder, engine)
 
 
-@cached_compiles()
+def first_engine(recipe: Recipe) -> rollout.Engine:
+    """What the run starts on. Any later phase that no engine can serve is refused now."""
+    for phase in recipe.experiments[1:]:
+        suited_to(phase.task, phase.engine, 1, for_gradient=phase.horizon is not None)
+    first = recipe.phase(0)
+    count, for_gradient = first.trials_per_evaluation, first.horizon is not None
+    return rollout.resolve_engine(first.task, first.engine, count, for_gradient=for_gradient)
+
+
+def _describe(recipe: Recipe, engine: rollout.Engine, folder: RunFolder) -> None:
+    facts = {"engine": engine, "code": identity.code_of(recipe), **identity.environment()}
+    defaults = class_defaults(recipe.experiment.task)
+    archive.write_metadata(folder.description, recipe.description | facts | {"defaults": defaults})
+
+
+@whole_call()
 def resume(
     path: str | Path,
     *,
     generations: int | None = None,
     task: rollout.Task | None = None,
+    optimiser: Any = None,
     on_progress: OnProgress | None = None,
 ) -> Result:
     """Continue a run, up to its own total of generations or a new one.
 
     On the same CPU and library versions, the result is that of an uninterrupted run, bit for bit.
-    Give `task` for a run on a task object that cannot be imported by name.
+    If the task's code, model or constants have changed, the champion is judged again, with a
+    warning. Give `task` or `optimiser` for an object that cannot be imported by name.
     """
     folder = RunFolder(path)
     folder.read_description()  # before the lock, which would create the folder
-    with hold(folder.path):
+    with locked(folder.path):
         description = folder.read_description()
-        attached = (
-            load_controller(folder.attached)[0].modules if description.get("attached") else {}
+        has_attached = description.get("attached")
+        attached = load_controller(folder.attached).controller.modules if has_attached else {}
+        stored = StoredRun(description, attached, folder.path, task, optimiser)
+        stored.require_no_other_settings()
+        changes = {} if generations is None else {"generations": generations}
+        recipe = identity.stamped(configure(stored.recipe(), changes))
+        checkpoint = folder.load_checkpoint()
+        search, was_float64 = (
+            Search.restore(recipe, checkpoint),
+            checkpoint.population.dtype == float,
         )
-        recipe = results.stored_recipe(description, attached, task, folder.path)
-        if generations is not None:
-            recipe = configure(recipe, {"generations": generations})
-        search = Search.restore(recipe, folder.load_checkpoint())
         if recipe.generations < search.generation:
             raise InputError(
                 f"The run has done {search.generation} generations already. The number to give is "
                 f"the new total, so it cannot be {recipe.generations}."
             )
-        archive.write_metadata(folder.description, description | recipe.description)
-        return _finish(_continue(search, folder, on_progress), folder)
+        engine = first_engine(recipe)
+        if (
+            caught_up := _caught_up(search, description.get("code", {}), was_float64)
+        ) is not search:
+            folder.evaluation.unlink(missing_ok=True)
+            for _ in range(2):  # both files, or a kill could bring back the old judgement
+                folder.save_checkpoint(caught_up.checkpoint())
+        _describe(recipe, engine, folder)
+        return _finish(_continue(caught_up, folder, on_progress), folder, engine)
+
+
+def _caught_up(search: Search, then: Mapping[str, Any], was_float64: bool) -> Search:
+    """The search as it must go on, if its code is no longer that with which it was stored."""
+    now = identity.code_of(search.recipe)
+    then = {"x64": was_float64, "task": "?" * bool(now["task"]), **then}
+    changed = [
+        name for name in ("task", "optimiser", "x64") if then.get(name, now[name]) != now[name]
+    ]
+    if not changed:
+        return search
+    again = search.judged_again()
+    before, after = (float(x.state.champion.error) for x in (search, again))
+    # Another release traces the same code differently, so then only behaviour can tell.
+    is_sure = then.get("library") == now["library"] or "x64" in changed
+    if not is_sure and np.isclose(before, after, rtol=1e-3, atol=1e-6):
+        return search
+    what = {
+        "task": "The task's code, model or constants",
+        "optimiser": "The optimiser's code",
+        "x64": "The x64 setting",
+    }
+    warnings.warn(
+        f"{what[changed[0]]} changed since this run was stored, so its champion was judged again: "
+        f"its validation error was {before:.4g} and is now {after:.4g}. The search goes on from "
+        "its champion and its population.",
+        stacklevel=2,
+    )
+    return again.begun_afresh()
 
 
 def complete(recipe: Recipe, out: str | Path, on_progress: OnProgress | None = None) -> Result:
@@ -139,9 +172,14 @@ def complete(recipe: Recipe, out: str | Path, on_progress: OnProgress | None = N
     folder = RunFolder(out)
     if not folder.description.exists():
         return evolve(recipe, out=out, on_progress=on_progress)
-    # Paths may be spelt differently, and "auto" has been resolved.
-    ignored = dict.fromkeys(("engine", "attach", "start_from"))
-    require_same(out, folder.read_description()["settings"] | ignored, describe(recipe) | ignored)
+    wanted = describe(recipe)
+    for key, value in folder.read_description()["settings"].items():
+        # Paths may be spelt differently.
+        if value != wanted.get(key) and key not in ("engine", "attach", "start_from"):
+            raise InputError(
+                f"{out} holds work with {key} = {value}, not {wanted.get(key)}. Repeat the "
+                "earlier command to continue it, or choose another folder."
+            )
     task = recipe.experiment.task
     if folder.evaluation.exists():
         return results.load(out, task=task)
@@ -160,6 +198,10 @@ def _continue(search: Search, folder: RunFolder | None, on_progress: OnProgress 
             if on_progress:
                 figures = (float(latest[name][-1]) for name in ("best_fitness", "champion_error"))
                 on_progress(Progress(search.generation, search.recipe.generations, *figures))
+            if diagnosis.is_hopeless(search):
+                if folder:
+                    _save(search, folder)
+                raise InputError(diagnosis.complaint(search))
             if folder and now - saved_at > _SECONDS_PER_CHECKPOINT:
                 _save(search, folder)
                 saved_at, saved = time.monotonic(), search
@@ -179,10 +221,12 @@ def _save(search: Search, folder: RunFolder) -> Result:
     return result
 
 
-def _finish(search: Search, folder: RunFolder | None) -> Result:
+def _finish(search: Search, folder: RunFolder | None, engine: rollout.Engine) -> Result:
     result = _save(search, folder) if folder else search.result()
     evaluation = scoring.evaluate(result)
     result = dataclasses.replace(result, evaluation=evaluation)
+    if engine != "mujoco":
+        scoring.warn_if_simulators_part(result, evaluation)
     if folder:
         from ctrnn_synergies.studies.pictures import plot  # matplotlib is slow to import
 

@@ -1,19 +1,26 @@
 """Run a champion on fresh trials, in float64 C MuJoCo."""
 
-import dataclasses
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from ctrnn_synergies import rollout
-from ctrnn_synergies.configuration import configure
-from ctrnn_synergies.errors import InputError
+from ctrnn_synergies.configuration import dotted
+from ctrnn_synergies.evolution import generation
+from ctrnn_synergies.networks.composition import side_by_side
 from ctrnn_synergies.networks.controller import Controller
-from ctrnn_synergies.studies.compile_cache import cached_compiles
-from ctrnn_synergies.studies.results import Source, fresh_trials, load, modules_of
-from ctrnn_synergies.tasks import fetch_scores
-from ctrnn_synergies.tasks.fetch import Fetch, Locomotion
+from ctrnn_synergies.rollout import checks
+from ctrnn_synergies.storage.tables import named_beside
+from ctrnn_synergies.studies import effects
+from ctrnn_synergies.studies.identity import stamped_task
+from ctrnn_synergies.studies.results import Result, Source, fresh_trials, load
+from ctrnn_synergies.studies.whole_call import whole_call
+
+_OWN_KEYS = ("task", "simulator", "neurons", "trials", "diverged", "standard_deviations")
+# Two simulators part if their errors differ by this share, and by more than chance would give.
+_PARTING_SHARE, _STANDARD_ERRORS = 0.1, 2.5
 
 
 def measure(
@@ -21,16 +28,17 @@ def measure(
 ) -> dict[str, np.ndarray]:
     """Each metric in each trial, in C MuJoCo."""
     scores = rollout.evaluate(task, controller, trials, engine="mujoco")
-    return {"fitness": scores.fitness, "error": scores.error, **scores.metrics}
+    own = {"fitness": scores.fitness, "error": scores.error}
+    return own | named_beside({*own, *_OWN_KEYS}, scores.metrics)
 
 
-@cached_compiles()
+@whole_call()
 def evaluate(
     source: Source,
     *,
     trials: int = 100,
     seed: int = 0,
-    attach: Iterable[Source] = (),
+    attach: Source | Iterable[Source] = (),
     hand_coded: bool = False,
     settings: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
@@ -39,20 +47,23 @@ def evaluate(
     If any trial diverges the means are NaN, since leaving it out would flatter the champion.
     `attach` adds other runs' modules beside it, and `settings` changes the task, such as its body.
     `hand_coded` puts a coordination task's fixed script in the coordinator's place.
-    For `fetch` it adds the chapter's `confirmed_distance` and `generalisation`.
+    The task may add scores of its own, as `fetch` adds its `generalisation`.
     """
     result = load(source)
-    task: Any = configure(result.task, settings)
-    modules = modules_of(attach) | result.controller.modules
+    task, controller = result.task, result.controller
+    sources = [attach] if isinstance(attach, Source) else attach
+    others = [item for x in sources for item in load(x).evolved_modules.items()]
+    controller = controller.with_modules(
+        side_by_side(others, controller.modules) | controller.modules
+    )
     if hand_coded:
-        if not hasattr(type(task), "hand_coded"):
-            raise InputError("This champion has no coordinator, so it has no hand-coded baseline.")
-        modules = {name: x for name, x in modules.items() if name not in task.own_modules}
-        task = dataclasses.replace(task, hand_coded=True)
-    controller = result.controller.with_modules(modules)
+        task, controller = task.hand_coded_baseline(controller)
+    if settings:
+        task = effects.require_effective_on(controller, task, dotted(settings))
+    checks.check_modules(controller, task.control_period)
+    task = stamped_task(task, controller)
     scores = {"task": result.provenance["task"], **held_out(task, controller, trials, seed)}
-    fetches = isinstance(task, Fetch) and not isinstance(task, Locomotion)
-    return scores | (fetch_scores.report(task, controller) if fetches else {})
+    return scores | named_beside(scores, task.further_scores(controller, seed))
 
 
 def held_out(
@@ -69,9 +80,38 @@ def held_out(
     }
 
 
-@cached_compiles()
+def warn_if_simulators_part(result: Result, evaluation: Mapping[str, Any]) -> None:
+    """Compare the champion's error on the training engine with C MuJoCo's, on the same trials."""
+    experiment, trained = (
+        result.recipe.phase(result.provenance["phase"]),
+        result.provenance["validation_error"],
+    )
+    errors = result.history["champion_error"]
+    # An error that has come down to nearly nothing may double without meaning anything.
+    progress = np.ptp(np.r_[errors[np.isfinite(errors)], trained])
+    margin = _PARTING_SHARE * max(abs(trained), progress / 10)
+    if not np.isfinite(trained) or abs(evaluation["error"] - trained) <= margin:
+        return
+    trials = generation.validation_trials(experiment)
+    if len(trials.key) <= evaluation["trials"]:  # repeat them, so that the program is reused
+        trials = trials.take(np.arange(evaluation["trials"]) % len(trials.key))
+    task = stamped_task(result.task, result.controller)
+    confirmed = measure(task, result.controller, trials)["error"][: experiment.validation.trials]
+    chance = _STANDARD_ERRORS * confirmed.std() / np.sqrt(len(confirmed))
+    if not abs(confirmed.mean() - trained) <= max(margin, chance):
+        warnings.warn(
+            f"The simulators part on this champion. On the same trials its error is {trained:.4g} "
+            f"on the training engine and {confirmed.mean():.4g} in float64 C MuJoCo. It may be "
+            'chaotic, or exploit MJX. Add noise, or train with engine = "mujoco".',
+            stacklevel=2,
+        )
+
+
+@whole_call()
 def record(source: Source, *, trials: int = 1, seed: int = 0) -> rollout.Moment:
     """Every step of a champion's fresh trials in C MuJoCo: body, neurons and signals."""
     result = load(source)
-    drawn = fresh_trials(result.task, trials, seed)
-    return rollout.record(result.task, result.controller, drawn, engine="mujoco")[1]
+    task = stamped_task(result.task, result.controller)
+    return rollout.record(
+        task, result.controller, fresh_trials(task, trials, seed), engine="mujoco"
+    )[1]

@@ -18,6 +18,9 @@ from ctrnn_synergies.evolution.optimiser import Genomes
 from ctrnn_synergies.networks.controller import Controller
 from ctrnn_synergies.storage.controller_file import ControllerFile
 from ctrnn_synergies.storage.run_folder import Checkpoint
+from ctrnn_synergies.storage.tables import named_beside
+from ctrnn_synergies.studies import identity
+from ctrnn_synergies.studies.first_genomes import Start, translate
 from ctrnn_synergies.studies.recipe import Recipe
 from ctrnn_synergies.studies.results import Result
 
@@ -31,12 +34,6 @@ def _keys(seed: int, phase: int) -> tuple[jax.Array, jax.Array]:
     return start, drive
 
 
-@jax.jit
-def translate(genomes: Genomes, source: Controller, target: Controller) -> Genomes:
-    """The same networks in another controller's encoding, clipped to its ranges."""
-    return jnp.clip(jax.vmap(lambda genome: target.encode(source.decode(genome)))(genomes), 0, 1)
-
-
 @dataclasses.dataclass(frozen=True)
 class Search:
     """A point in a run. It is immutable, so an interruption always leaves a consistent one."""
@@ -48,8 +45,11 @@ class Search:
     champions: Arrays = dataclasses.field(default_factory=dict)  # genomes by "phase/generation"
 
     @classmethod
-    def start(cls, recipe: Recipe, seeds: Genomes | None = None) -> Search:
-        return cls(recipe, 0, generation.init(_keys(recipe.seed, 0)[0], recipe.phase(0), seeds))
+    def start(cls, recipe: Recipe, first: Start) -> Search:
+        key = _keys(recipe.seed, 0)[0]
+        return cls(
+            recipe, 0, generation.init(key, recipe.phase(0), first.genomes, 0, first.statistics)
+        )
 
     @property
     def experiment(self) -> Experiment:
@@ -78,48 +78,78 @@ class Search:
         if self.left_in_phase > 0:
             return self
         phase = self.phase + 1
-        experiment = self.recipe.phase(phase)
-        genomes = jnp.concatenate([self.champion().genome[None], self.population()])
-        seeds = translate(genomes, self.experiment.task.controller, experiment.task.controller)
-        key = _keys(self.recipe.seed, phase)[0]
-        state = generation.init(key, experiment, seeds, self.generation)
+        experiment, state = self.recipe.phase(phase), self._handed_to(phase, self.champion())
         if self.recipe.phases[self.phase].restart:
-            fresh = generation.init(key, experiment)
+            fresh = generation.init(_keys(self.recipe.seed, phase)[0], experiment)
             state = fresh._replace(generation=state.generation, champion=state.champion)
         elif experiment.shaping.keys and self.experiment.shaping.keys:
             state = state._replace(shaping=self.state.shaping)
         return dataclasses.replace(self, phase=phase, state=state)
 
+    def _handed_to(self, phase: int, champion: Champion) -> State:
+        """A new search from a champion and the population, which judges the champion afresh."""
+        experiment, key = self.recipe.phase(phase), _keys(self.recipe.seed, phase)[0]
+        genomes = jnp.concatenate([champion.genome[None], self.population()])
+        genomes = translate(genomes, self.experiment.task.controller, experiment.task.controller)
+        return generation.init(key, experiment, genomes, self.generation, champion.statistics)
+
+    def judged_again(self) -> Search:
+        """With the champion's error as the task now gives it."""
+        champion = self.state.champion
+        if np.isinf(champion.error):  # nobody holds the title
+            return self
+        [error] = generation.validation_errors(
+            champion.genome[None], champion.statistics, self.experiment
+        )
+        return dataclasses.replace(
+            self, state=self.state._replace(champion=champion._replace(error=error))
+        )
+
+    def begun_afresh(self) -> Search:
+        """With a new optimiser on the same genomes, since one may remember fitness values."""
+        optimiser = self._handed_to(self.phase, self.champion()).optimiser
+        return dataclasses.replace(self, state=self.state._replace(optimiser=optimiser))
+
     def after(self, state: State, info: Info) -> Search:
         """This search with more generations, given their last state and their rows of `Info`."""
         columns = info._asdict()
-        genomes, errors, since = columns.pop("champion")
+        genomes, errors, since, statistics = columns.pop("champion")
         numbers = np.arange(self.generation, int(state.generation), dtype=np.int32) + 1
         experiment, metrics = self.experiment, columns.pop("metrics")
         shaped = columns.pop("shaped")
         steps = columns.pop("steps_per_individual") * experiment.population * experiment.passes
         own = {"generation": numbers, "phase": np.full_like(numbers, self.phase), **columns}
         own |= {"champion_error": errors, "steps": steps, **shaped}
-        piece = own | {f"task_{name}" if name in own else name: x for name, x in metrics.items()}
-        crowned = {
-            f"{self.phase}/{since[n]}": genomes[n].copy() for n in np.flatnonzero(errors < np.inf)
+        shaping_columns = ("successes",) * any(
+            x.shaping.keys != [] for x in self.recipe.experiments
+        )
+        piece = own | named_beside({*own, *shaping_columns}, metrics)
+        kept = np.hstack(
+            [genomes, *(x.reshape(len(genomes), -1) for x in jax.tree.leaves(statistics))]
+        )
+        titled = {
+            f"{self.phase}/{since[n]}": kept[n].copy() for n in np.flatnonzero(errors < np.inf)
         }
-        history, champions = (*self.history, piece), self.champions | crowned
+        history, champions = (*self.history, piece), self.champions | titled
         return dataclasses.replace(self, state=state, history=history, champions=champions)
 
     def champion(self) -> Champion:
         """The best so far, counting generations since the last validation. It alters no state."""
-        return generation.crown(self.state, self.experiment)
+        return generation.choose_champion(self.state, self.experiment)
 
     def population(self) -> Genomes:
-        return _candidates(self.experiment, self.state)
+        return generation.candidates(self.state, self.experiment)
 
     def columns(self) -> Arrays:
-        names = self.history[-1] if self.history else {}
-        return {name: np.concatenate([piece[name] for piece in self.history]) for name in names}
+        """The history. A column that some phases lack is NaN in them."""
+        names = dict.fromkeys(name for piece in self.history for name in piece)
+        blanks = [np.full(len(piece["generation"]), np.nan, np.float32) for piece in self.history]
+        pairs = list(zip(self.history, blanks, strict=True))
+        return {name: np.concatenate([x.get(name, blank) for x, blank in pairs]) for name in names}
 
     def result(self) -> Result:
         champion, blank = self.champion(), self.experiment.task.controller
+        blank = blank.with_statistics(jax.device_get(champion.statistics))
         decoded = jax.device_get(jax.jit(Controller.decode)(blank, champion.genome))
         # Through `jit` the ranges became float32 too, so only the parameters are taken.
         modules = {
@@ -131,23 +161,26 @@ class Search:
             for key, trait in blank.traits.items()
         }
         provenance = self.recipe.description | {
-            "evolved": sorted(name for name, x in blank.modules.items() if x.parameters is None),
+            "evolved": list(blank.evolving),
+            "code": identity.code_of(self.recipe),
             "phase": self.phase,
             "generation": int(champion.generation),
             "validation_error": float(champion.error),
         }
-        attached = getattr(self.recipe.experiment.task, "attached", {})
         stored = ControllerFile(
             Controller(modules=modules, traits=traits),
             provenance,
-            attached,
+            self.experiment.task.attached,
             self.columns(),
             self.champions,
         )
-        return Result(stored, known_recipe=self.recipe)
+        return Result(stored, known_task=self.experiment.task, known_recipe=self.recipe)
 
     def checkpoint(self) -> Checkpoint:
-        state = {name: np.asarray(x) for name, x in _named_leaves(self.state).items()}
+        state = {
+            name: np.asarray(x)
+            for name, x in _named_leaves(generation.with_plain_keys(self.state)).items()
+        }
         population = np.asarray(self.population())
         return Checkpoint(
             self.generation, self.phase, population, state, self.columns(), self.champions
@@ -158,22 +191,20 @@ class Search:
         phase = min(checkpoint.phase, len(recipe.phases))
         template = jax.eval_shape(generation.init, jax.random.key(0), recipe.phase(phase))
         leaves = []
-        for name, expected in _named_leaves(template).items():
+        for name, expected in _named_leaves(
+            jax.eval_shape(generation.with_plain_keys, template)
+        ).items():
             stored = checkpoint.state.get(name)
             if stored is None or stored.shape != expected.shape:
                 raise InputError(
                     f"The checkpoint does not fit the run's settings, at {name}. Undo any edit to "
-                    "run.json, or begin a new run with start_from set to this one."
+                    "the wiring or to run.json, or begin a new run with start_from set to this one."
                 )
             leaves.append(jnp.asarray(stored, expected.dtype))
         state = jax.tree.unflatten(jax.tree.structure(template), leaves)
+        state = generation.with_keys_as_in(template, state)
         history = (checkpoint.history,) if checkpoint.history else ()
         return cls(recipe, phase, state, history, checkpoint.champions)
-
-
-@jax.jit
-def _candidates(experiment: Experiment, state: State) -> Genomes:
-    return experiment.optimiser.candidates(state.optimiser)
 
 
 def _named_leaves(tree: Any) -> dict[str, Any]:

@@ -12,20 +12,40 @@ import pandas as pd
 
 from ctrnn_synergies import rollout
 from ctrnn_synergies.configuration import describe, dotted, get
+from ctrnn_synergies.configuration.keys import is_group
 from ctrnn_synergies.errors import InputError
 from ctrnn_synergies.storage.tables import write_table
-from ctrnn_synergies.studies import batches, results, runs, statistics
+from ctrnn_synergies.studies import batches, effects, results, statistics
 from ctrnn_synergies.studies.batches import MAX_RUNS
-from ctrnn_synergies.studies.compile_cache import cached_compiles
 from ctrnn_synergies.studies.jobs import jobs_over_seeds
-from ctrnn_synergies.studies.recipe import Recipe, merged
+from ctrnn_synergies.studies.presets import build_recipe
+from ctrnn_synergies.studies.recipe import (
+    REGISTRIES,
+    Recipe,
+    merged,
+    of_the_task,
+    with_named_objects,
+)
+from ctrnn_synergies.studies.study_folder import is_lead, study_folder
+from ctrnn_synergies.studies.whole_call import whole_call
+from ctrnn_synergies.studies.yardstick import with_shared_yardstick
 
 _CURVE_POINTS, _MAX_CURVES = 100, 12
+_OWN_COLUMNS = (
+    "rank",
+    "error",
+    "error_low",
+    "error_high",
+    "runs",
+    "failed_individuals",
+    "scored_on",
+    "champion",
+)
 
 
-@cached_compiles()
+@whole_call()
 def sweep(
-    task: str | rollout.Task,
+    task: str | rollout.Task | Recipe,
     grid: Mapping[str, Iterable[Any]] | None = None,
     *,
     sample: Mapping[str, tuple[float, float]] | None = None,
@@ -42,35 +62,59 @@ def sweep(
 
     Every combination of the `grid` is crossed with `samples` random points in the `sample` ranges
     (log-uniform for a positive range of a decade or more, else uniform), and with `seeds`
-    consecutive seeds. `rank` follows the task's `error`, since fitness values under different
-    constants cannot be compared. `load(row.champion)` opens a run.
+    consecutive seeds. `load(row.champion)` opens a run.
+
+    `rank` follows the task's `error` on trials that all runs share: a swept reward constant, range
+    of trials or noise acts in training only. A swept body is tested as itself, and the column
+    `scored_on` says so.
 
     Call it again to finish an interrupted sweep, or to add seeds or values. The folder is `out`,
     or else one under runs/ that is named after the settings; it is `table.attrs["out"]`.
     """
-    shared = dotted({**(settings or {}), **more_settings})
-    points = _points(
-        runs.make_recipe(task, preset, shared), grid or {}, sample or {}, samples, seeds
-    )
-    labels, jobs = [], []
-    for point in points:
-        recipe = runs.make_recipe(task, preset, merged(shared, point))
+    shared = merged(dotted(settings or {}), dotted(more_settings))
+    grid, sample = dotted(grid or {}), dotted(sample or {})
+    base = _base_recipe(task, preset, shared, grid)
+    points = _points(base, grid, sample, samples, seeds)
+    recipes = [build_recipe(task, preset, merged(shared, dotted(point))) for point in points]
+    effects.require_effective(recipes)
+    labels, jobs, own_keys = [], [], set()
+    for point, recipe in zip(points, recipes, strict=True):
         described = describe(recipe)
-        label = {key: _label(described.get(key, x)) for key, x in point.items()}
+        label = {
+            key: _label(x if key.removesuffix(".name") in REGISTRIES else described.get(key, x))
+            for key, x in point.items()
+        }
+        recipe, own = with_shared_yardstick(recipe, base, list(with_named_objects(dotted(point))))
+        own_keys |= own
         for job in jobs_over_seeds(recipe, seeds):
             labels.append(label | {"seed": job.recipe.seed})
             jobs.append(job)
+    scored_on = (
+        f"shared trials, each run with its own {' and '.join(sorted(own_keys))}"
+        if own_keys
+        else "shared trials"
+    )
     files = [job.file for job in jobs]
     folder = Path(out or default_folder("sweep", jobs[0].recipe.task_name, files))
-    with batches.study_folder(folder, "sweep.json", files):
+    with study_folder(folder, "sweep.json", files, jobs):
         batches.complete_all(jobs, folder, on_progress, runs_per_chunk)
-        table, curves = _gather(labels, files, folder)
-        if batches.is_lead():
+        table, curves = _gather(labels, files, folder, scored_on)
+        if is_lead():
             write_table(folder / "results.csv", table)
             _report(table, curves, list(points[0]), list(sample or ()), folder)
     table["champion"] = [str(folder / file) for file in files]
     table.attrs["out"] = folder
     return table
+
+
+def _base_recipe(
+    task: Any, preset: str, shared: Mapping[str, Any], grid: Mapping[str, Any]
+) -> Recipe:
+    """The run with nothing swept, whose validation and test trials all the others share."""
+    for key in shared.keys() & grid.keys():
+        if key not in of_the_task(shared):  # a task's own setting still chooses the yardstick
+            raise InputError(f"{key} is both swept and set, so the set value would have no effect.")
+    return build_recipe(task, preset, shared)
 
 
 def default_folder(kind: str, task_name: str, files: Sequence[str]) -> Path:
@@ -80,6 +124,9 @@ def default_folder(kind: str, task_name: str, files: Sequence[str]) -> Path:
 
 
 def _label(value: Any) -> Any:
+    if is_group(value):  # an optimiser or a neuron model
+        fields = ", ".join(f"{key}={x!r}" for key, x in describe(value).items())
+        return f"{type(value).__name__}({fields})"
     return value if isinstance(value, int | float | str) else str(value)
 
 
@@ -98,6 +145,10 @@ def _points(
     for key in (axes.keys() & sample.keys()) | ({"seed"} & {*axes, *sample}):
         raise InputError(
             f"{key} is varied twice. Seeds are varied by `seeds`, others by one range."
+        )
+    for key in {*axes, *sample} & {*_OWN_COLUMNS}:
+        raise InputError(
+            f"The table has a column {key!r} of its own. Rename that setting to sweep it."
         )
     count = math.prod(map(len, axes.values())) * (samples if sample else 1) * seeds
     if min(samples, seeds) < 1 or count > MAX_RUNS:
@@ -121,20 +172,23 @@ def _draw(base: Recipe, key: str, bounds: Sequence[float], rng: np.random.Genera
 
 
 def _gather(
-    labels: Sequence[dict[str, Any]], files: Sequence[str], folder: Path
+    labels: Sequence[dict[str, Any]], files: Sequence[str], folder: Path, scored_on: str
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """The table, and thinned learning curves: [run, generation or error, point]."""
-    rows, curves = [], []
+    rows, curves, failures = [], [], []
     for label, file in zip(labels, files, strict=True):
         result = results.load(folder / file)
-        rows.append(label | {n: x for n, x in batches.summary(result).items() if n not in label})
+        rows.append(label | batches.summary(result, {*label, *_OWN_COLUMNS}))
+        failures.append(result.provenance.get("failure"))
         places = np.linspace(0, len(result.history) - 1, _CURVE_POINTS).round().astype(int)
         curves.append(result.history[["generation", "champion_error"]].to_numpy()[places].T)
+    if all(failures):
+        raise InputError(f"No run of the sweep got anywhere. {failures[0]}")
     table = pd.DataFrame(rows)
     table.insert(
         len(labels[0]), "rank", table["error"].rank(method="min", na_option="bottom").astype(int)
     )
-    return table.assign(champion=files), np.array(curves)
+    return table.assign(scored_on=scored_on, champion=files), np.array(curves)
 
 
 def by_setting(table: pd.DataFrame) -> pd.DataFrame:
@@ -144,6 +198,7 @@ def by_setting(table: pd.DataFrame) -> pd.DataFrame:
     for _, group in table.groupby(keys or np.zeros(len(table)), sort=False):
         error, low, high = map(float, statistics.interquartile_mean(group["error"]))
         scores = {"error": error, "error_low": low, "error_high": high, "runs": len(group)}
+        scores |= {name: group[name].iloc[0] for name in ("scored_on",) if name in group}
         rows.append({key: group[key].iloc[0] for key in keys} | scores)
     return pd.DataFrame(rows).sort_values("error", kind="stable")
 

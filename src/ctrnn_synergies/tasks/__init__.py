@@ -1,1 +1,1 @@
-"""Trials, fitness and metrics. Nothing here knows of optimisers."""
+"""The built-in task families. The rest of the library finds them only through `names`."""

@@ -20,7 +20,10 @@ def convert(x: Node, dtype: np.dtype) -> Node:
     if dtype.kind == "b":
         return ~x.equals(0)
     if x.dtype.kind == "b":
-        return select(x, x.graph.constant(1, dtype), x.graph.constant(0, dtype))
+        mask = select(x, x.graph.constant(1, dtype), x.graph.constant(0, dtype))
+        if mask.op != "const":
+            x.graph.masks[mask] = x
+        return mask
     if x.dtype.kind != "f" or dtype.kind == "f":
         return x.apply("convert", dtype)
     # Floats saturate, and NaN becomes 0. LLVM leaves both undefined.
@@ -155,7 +158,14 @@ def choose(index: Node, *cases: Node) -> Node:
 
 def _multiply(site: Site, a: Nodes, b: Nodes, **_: Any) -> Nodes:
     dtype = site.dtype
-    return each(lambda x, y: convert(x, dtype) * convert(y, dtype), a, b)
+
+    def product(x: Node, y: Node) -> Node:
+        for mask, other in ((x, y), (y, x)):
+            if mask in x.graph.masks:  # as in XLA, where False times infinity is 0
+                return select(x.graph.masks[mask], other, other.like(0))
+        return x * y
+
+    return each(lambda x, y: product(convert(x, dtype), convert(y, dtype)), a, b)
 
 
 def _bitcast(site: Site, x: Nodes, **_: Any) -> Nodes:

@@ -1,5 +1,7 @@
 """What is measured on a finished run, beyond its held-out error."""
 
+import dataclasses
+import functools
 from typing import Any
 
 import jax
@@ -7,10 +9,10 @@ import jax.numpy as jnp
 import numpy as np
 
 from ctrnn_synergies import rollout
-from ctrnn_synergies.evolution.truncation_ga import vector_mutation
+from ctrnn_synergies.evolution.optimisers.truncation_ga import vector_mutation
 from ctrnn_synergies.networks.controller import Controller
+from ctrnn_synergies.rollout.batch import outcomes
 from ctrnn_synergies.studies.results import Result, fresh_trials
-from ctrnn_synergies.tasks.rewired import Rewired
 
 MUTANTS, MUTATION_SIZE, _MUTANT_TRIALS = 63, 0.1, 16
 
@@ -29,17 +31,30 @@ def cost_to_success(result: Result, threshold: float) -> tuple[bool, float]:
 
 def mutational_damage(result: Result) -> float:
     """The median rise in error when all of a champion's parameters, frozen or not, are mutated."""
-    task: Any = result.task
-    if not isinstance(task, Rewired):
-        task = Rewired(inner=task, architecture="all-at-once", match="parameters")
+    task = result.task
+    if task.architecture == "as-given":
+        task = dataclasses.replace(task, architecture="all-at-once")
+    statistics = {
+        name: result.controller.modules[name].statistics for name in task.controller.statistics
+    }
     trials = fresh_trials(task, _MUTANT_TRIALS)
-    errors = np.asarray(_mutant_errors(task, result.controller, trials))
+    errors = np.asarray(
+        _mutant_errors(task, result.controller, statistics, trials, result.recipe.experiment.engine)
+    )
     errors = np.where(np.isfinite(errors), errors, np.inf)
     return float(np.median(errors[1:]) - errors[0])
 
 
-@jax.jit
-def _mutant_errors(task: Any, champion: Controller, trials: rollout.Trials) -> jax.Array:
+@functools.partial(jax.jit, static_argnums=4)
+def _mutant_errors(
+    task: rollout.Task,
+    champion: Controller,
+    statistics: Any,
+    trials: rollout.Trials,
+    engine: rollout.Engine,
+) -> jax.Array:
     genome = task.controller.encode(champion)[None]
     mutants = vector_mutation(jax.random.key(0), jnp.repeat(genome, MUTANTS, 0), MUTATION_SIZE)
-    return rollout.evaluate(task, jnp.concatenate([genome, mutants]), trials).error.mean(axis=1)
+    return outcomes(
+        task, jnp.concatenate([genome, mutants]), trials, statistics, engine
+    ).score.error.mean(axis=1)

@@ -14,14 +14,21 @@ from ctrnn_synergies import rollout
 from ctrnn_synergies.configuration import configure, dotted
 from ctrnn_synergies.errors import InputError
 from ctrnn_synergies.storage.tables import write_table
-from ctrnn_synergies.studies import batches, results, runs, statistics
-from ctrnn_synergies.studies.comparison import arms, measures, tuning
-from ctrnn_synergies.studies.comparison.arms import ARMS, Design, Entry, Outcome
-from ctrnn_synergies.studies.compile_cache import cached_compiles
+from ctrnn_synergies.studies import batches, results, statistics
+from ctrnn_synergies.studies.comparison import contenders, measures, tuning
+from ctrnn_synergies.studies.comparison.contenders import ARMS, Design, Entry, Outcome
 from ctrnn_synergies.studies.jobs import Job
+from ctrnn_synergies.studies.presets import make_recipe
+from ctrnn_synergies.studies.recipe import merged
+from ctrnn_synergies.studies.study_folder import is_lead, study_folder
 from ctrnn_synergies.studies.sweeps import default_folder
+from ctrnn_synergies.studies.whole_call import whole_call
 
-DEFAULT_BUDGET, DEFAULT_THRESHOLD = 3e8, 0.25
+DEFAULT_BUDGET = 3e8
+_OWN_COLUMNS = (
+    "arm", "seed", "tuning", "neurons", "parameters", "success", "cost", "mutational_damage",
+    "champion", "adapted_error", "adapted", "adaptation_cost",
+)  # fmt: skip
 _ADAPTATION_SHARE = 0.25  # of the budget
 
 
@@ -32,7 +39,7 @@ class Comparison(NamedTuple):
     folder: Path
 
 
-@cached_compiles()
+@whole_call()
 def compare(
     task: str | rollout.Task,
     *,
@@ -55,36 +62,43 @@ def compare(
 
     `budget` is each run's simulated steps; the setting `generations` gives it as that many
     generations instead. A run succeeds if its held-out error is at most `threshold`: by default
-    the task's `success_threshold`, or else 0.25. The two-stage arms spend `stage_one_share` of the
+    the task's `success_threshold`. The two-stage arms spend `stage_one_share` of the
     budget on the `stage_one` tasks, and the shared one is charged a `shared_between`th of that.
     `shaping` lists the stages of easier tasks, and `change` the settings that the champions must
     then adapt to; both default to the task's own. Each search first tries three step sizes on
     `tuning_seeds` other seeds. Call it again to continue.
     """
-    changes = dotted({**(settings or {}), **more_settings})
-    recipe = runs.make_recipe(task, preset, changes)
-    budget = arms.budget_for(recipe, budget, "generations" in changes, DEFAULT_BUDGET)
+    changes = merged(dotted(settings or {}), dotted(more_settings))
+    if stage_one:
+        if "attach" in changes:
+            raise InputError("The modules come from `stage_one`, so `attach` would have no effect.")
+        task = contenders.with_untrained_modules(task, stage_one, preset, changes)
+    # `match` has an effect in the monoliths only.
+    recipe = make_recipe(task, preset, {key: x for key, x in changes.items() if key != "match"})
+    recipe = configure(recipe, {key: x for key, x in changes.items() if key == "match"})
+    budget = contenders.budget_for(recipe, budget, "generations" in changes, DEFAULT_BUDGET)
     given = recipe.experiment.task
     if threshold is None:
-        threshold = getattr(given, "success_threshold", DEFAULT_THRESHOLD)
+        threshold = given.success_threshold
     _require_sensible(seeds, threshold, stage_one_share, shared_between, tuning_seeds)
-    shaping = getattr(given, "shaping_stages", list)() if shaping is None else shaping
-    change = getattr(given, "changed_settings", dict)() if change is None else change
-    configure(recipe, {"stages": list(shaping), **change})
-    first_stage = arms.stage_one_recipes(recipe, stage_one, preset)
+    shaping = given.shaping_stages() if shaping is None else shaping
+    change = given.changed_settings() if change is None else change
+    if shaping or change:
+        configure(recipe, {"stages": list(shaping), **change})
+    first_stage = contenders.stage_one_recipes(recipe, stage_one, preset)
     design = Design(recipe, budget, first_stage, stage_one_share, shared_between, shaping)
-    names = [arm for arm in ARMS if shaping or arm != arms.SHAPED]
+    names = [arm for arm in ARMS if shaping or arm != contenders.SHAPED]
     numbers = range(recipe.seed, recipe.seed + seeds)
     terms = budget, threshold, stage_one_share, shared_between, shaping, change, tuning_seeds
-    identity = [Job(x).file for x in (recipe, *first_stage.values())]
+    identity = [Job.of(x).file for x in (recipe, *first_stage.values())]
     identity += [repr(terms), *map(str, numbers)]
     folder = Path(out or default_folder("compare", recipe.task_name, identity))
 
     def complete(step: str, jobs: Sequence[Job]) -> list[results.Result]:
         batches.complete_all(jobs, folder, on_progress and functools.partial(on_progress, step))
-        return [results.load(folder / job.file, task=job.recipe.experiment.task) for job in jobs]
+        return [contenders.load_job(job, folder) for job in jobs]
 
-    with batches.study_folder(folder, "comparison.json", identity):
+    with study_folder(folder, "comparison.json", identity):
         tried_seeds = range(recipe.seed, recipe.seed + tuning_seeds)
         design, tries = _tune(design, names, tried_seeds, folder, complete)
         entries = [Entry(arm, n, tuning.best(tries, arm)) for arm in names for n in numbers]
@@ -95,11 +109,11 @@ def compare(
             _row(*run, threshold) for run in zip(entries, outcomes, finished, strict=True)
         )
         if change:
-            jobs = [arms.adaptation(x, change, budget * _ADAPTATION_SHARE) for x in finished]
+            jobs = [contenders.adaptation(x, change, budget * _ADAPTATION_SHARE) for x in finished]
             adapted = [_adaptation(result, threshold) for result in complete("adapting", jobs)]
             table = table.join(pd.DataFrame(adapted))
         comparison = Comparison(table, _summary(table), _contrasts(table), folder)
-        if batches.is_lead():
+        if is_lead():
             write_table(folder / "tuning.csv", tries)
             _write(comparison, f"{recipe.task_name}: {seeds} seeds per arm", threshold)
     table["champion"] = [str(folder / file) for file in table["champion"]]
@@ -149,7 +163,10 @@ def _tune(
 def _row(
     entry: Entry, outcome: Outcome, result: results.Result, threshold: float
 ) -> dict[str, Any]:
-    (succeeded, cost), scores = measures.cost_to_success(result, threshold), batches.summary(result)
+    (succeeded, cost), scores = (
+        measures.cost_to_success(result, threshold),
+        batches.summary(result, _OWN_COLUMNS),
+    )
     modules = result.controller.modules.values()
     return {
         "arm": entry.arm,

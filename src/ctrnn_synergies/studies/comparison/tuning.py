@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
-from ctrnn_synergies.configuration import configure, describe
+from ctrnn_synergies.configuration import configure
 from ctrnn_synergies.studies.jobs import Job
 from ctrnn_synergies.studies.recipe import Recipe
 from ctrnn_synergies.studies.results import Result
@@ -14,21 +14,13 @@ TUNINGS = (0.1, 0.3, 1.0)
 UNTUNED = TUNINGS[1]
 TRY_SHARE = 0.25  # of a search's budget
 
-# What a tuning of 1 stands for, by the first of these settings that the optimiser has.
-_STEP_SIZES = {
-    "optimiser.step_size": 0.15,
-    "optimiser.mutation_size": 0.5,
-    "optimiser.learning_rate": 0.03,
-}
 _SEED_OFFSET = 1_000_000
 
 
 def tuned(recipe: Recipe, seed: int, tuning: float) -> Recipe:
     """`tuning` is the factor on the first step size, and the spread of the first genomes."""
-    known = describe(recipe)
-    key, size = next((key, size) for key, size in _STEP_SIZES.items() if key in known)
-    changes = {"seed": seed, key: size * tuning, "network.initial_spread": tuning}
-    return configure(recipe, {name: value for name, value in changes.items() if name in known})
+    steps = {f"optimiser.{key}": x for key, x in recipe.experiment.optimiser.tuned(tuning).items()}
+    return configure(recipe, {"seed": seed, "network.initial_spread": tuning, **steps})
 
 
 def spare_seed(seed: int) -> int:

@@ -1,0 +1,134 @@
+"""Address the settings inside a group by dotted key."""
+
+import dataclasses
+import difflib
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from ctrnn_synergies.configuration.declaring import first_default, is_declared, limits
+from ctrnn_synergies.configuration.values import Choice
+from ctrnn_synergies.errors import InputError
+
+Path = tuple[str | int, ...]
+
+
+class Entry(NamedTuple):
+    path: Path  # through fields, places in lists, and names in tables
+    value: Any
+    holder: type | None = None  # the class with the field; a table's member has none
+    is_static: bool = False
+    is_member: bool = False  # of a list or table, which has a key of its own
+    registry: Any = None  # for the key that names the kind of a part
+
+    @property
+    def limits(self) -> tuple[Any, ...]:
+        return limits(self.holder, self.path[-1]) if self.holder else ()
+
+    @property
+    def first_default(self) -> Any:
+        return (
+            first_default(self.holder, str(self.path[-1])) if self.holder else dataclasses.MISSING
+        )
+
+    @property
+    def plain(self) -> Any:
+        return self.registry.name_of(self.value) if self.registry else plain(self.value)
+
+
+def is_group(value: Any) -> bool:
+    """Whether a value has settings of its own. Its class may still lack the decorator."""
+    return any(map(is_declared, type(value).__mro__))
+
+
+def _walk(group: Any, prefix: str = "", path: Path = ()) -> Iterator[tuple[str, Entry]]:
+    if not is_group(group):
+        return
+    for field in dataclasses.fields(group):
+        key, here, value = prefix + field.name, (*path, field.name), getattr(group, field.name)
+        is_static, registry = field.metadata.get("static", False), field.metadata.get("registry")
+        if field.metadata.get("hidden") or (is_static and not _is_storable(value)):
+            continue
+        if registry:
+            yield f"{key}.name", Entry(here, value, type(group), True, registry=registry)
+        if registry or is_group(value):
+            inner = _walk(value, prefix if field.metadata.get("inline") else f"{key}.", here)
+            for inner_key, entry in inner:
+                if not (registry and inner_key == f"{key}.name"):
+                    yield inner_key, entry._replace(is_static=entry.is_static or is_static)
+            continue
+        yield key, Entry(here, value, type(group), is_static)
+        for place, member in enumerate(value if isinstance(value, tuple) else ()):
+            for inner_key, entry in _walk(member, f"{key}.{place}.", (*here, place)):
+                yield inner_key, entry._replace(is_member=True)
+        for name, member in value.items() if isinstance(value, dict) else ():
+            yield f"{key}.{name}", Entry((*here, name), member, is_member=True)
+
+
+def _is_storable(value: Any) -> bool:
+    """A static function or wiring is part of the task's code, and no setting."""
+    return not callable(value) and (is_group(value) or not dataclasses.is_dataclass(value))
+
+
+def entries(group: Any) -> dict[str, Entry]:
+    """Every key below a group. A key comes before the keys inside its value."""
+    found: dict[str, Entry] = {}
+    for key, entry in _walk(group):
+        if key in found:
+            raise InputError(
+                f"The task's field {key!r} has the name of a setting of the run, so the two "
+                "could not be told apart. Rename the field."
+            )
+        found[key] = entry
+    return found
+
+
+def entry_of(group: Any, key: str) -> Entry:
+    known = entries(group)
+    if key in known:
+        return known[key]
+    if f"{key}.name" in known and known[f"{key}.name"].registry:
+        return known[f"{key}.name"]
+    for name, table in known.items():
+        if isinstance(table.value, dict) and key.startswith(f"{name}."):  # a new member
+            return Entry((*table.path, key[len(name) + 1 :]), None, is_member=True)
+    section = [name for name in known if name.startswith(key.partition(".")[0] + ".")]
+    close = difflib.get_close_matches(key, known, n=3, cutoff=0.75)
+    hint = f"Did you mean {' or '.join(close)}?" if close else ""
+    raise InputError(
+        f"Unknown setting {key!r}. {hint or 'Known: ' + ', '.join(section or known) + '.'}"
+    )
+
+
+def get(group: Any, key: str) -> Any:
+    """The value of one setting."""
+    return entry_of(group, key).value
+
+
+def is_choice(group: Any, key: str) -> bool:
+    """Whether a setting's numbers stand for names, so that values in between mean nothing."""
+    return any(isinstance(x, type) and issubclass(x, Choice) for x in entry_of(group, key).limits)
+
+
+def is_under(key: str, others: Iterable[str]) -> bool:
+    """Whether a key is one of the others, or lies inside one."""
+    return any(key == other or key.startswith(f"{other}.") for other in others)
+
+
+def describe(group: Any) -> dict[str, Any]:
+    """Every setting by dotted key, as JSON values. `configure` takes the result back."""
+    return {key: entry.plain for key, entry in entries(group).items() if not entry.is_member}
+
+
+def plain(value: Any) -> Any:
+    if is_group(value):
+        return describe(value)
+    if isinstance(value, tuple | list):
+        return [plain(member) for member in value]
+    if isinstance(value, dict):
+        return {key: plain(member) for key, member in value.items()}
+    if isinstance(value, np.ndarray | np.generic | jax.Array):
+        return value.tolist()
+    return value.name.lower() if isinstance(value, Choice) else value

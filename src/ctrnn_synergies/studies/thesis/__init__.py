@@ -1,5 +1,0 @@
-"""Repeat the thesis's experiments, beside its published figures and our best controllers."""
-
-from ctrnn_synergies.studies.thesis.report import reproduce_thesis
-
-__all__ = ["reproduce_thesis"]

@@ -1,0 +1,1 @@
+"""The planar arm: its body, tasks, presets, shipped controllers, handwriting and experiments."""

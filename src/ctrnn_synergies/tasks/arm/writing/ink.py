@@ -1,0 +1,72 @@
+"""What the arm wrote: its ink, its errors, and its files."""
+
+import dataclasses
+import functools
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ctrnn_synergies.errors import InputError
+from ctrnn_synergies.storage.tables import write_table
+from ctrnn_synergies.tasks.arm.writing import page, polylines
+
+_SUFFIXES = (".png", ".svg", ".gif", ".csv")
+
+
+@dataclasses.dataclass(frozen=True)
+class Writing:
+    title: str
+    size: float
+    marks: list[page.Mark]
+    # One row per step, in the arm's coordinates: the state, then the commands that lead on.
+    steps: pd.DataFrame
+    mark_of_step: np.ndarray
+
+    @functools.cached_property
+    def paper(self) -> np.ndarray:
+        """Where the paper's origin lies in each step."""
+        return np.array([mark.paper for mark in self.marks])[self.mark_of_step]
+
+    def ink(self) -> Iterator[tuple[int, np.ndarray]]:
+        """Every line that the pen left on the paper, with the number of its mark."""
+        points = self.steps[["x", "y"]].to_numpy() - self.paper
+        owners = np.where(self.steps["pen_down"], self.mark_of_step, -1)
+        cuts = 1 + np.flatnonzero(np.diff(owners))
+        for first, line in zip((0, *cuts), np.split(points, cuts), strict=True):
+            if owners[first] >= 0:
+                yield owners[first], line
+
+    @functools.cached_property
+    def errors(self) -> pd.Series:
+        """For each character: the mean distance between ink and glyph, both ways, over `size`."""
+        lines: list[list[np.ndarray]] = [[] for _ in self.marks]
+        for number, line in self.ink():
+            lines[number].append(line)
+        distances = [
+            polylines.mean_distance(ink, mark.strokes, spacing=self.size / 1000)
+            for ink, mark in zip(lines, self.marks, strict=True)
+        ]
+        return pd.Series(distances, [mark.label for mark in self.marks]) / self.size
+
+    def save(self, path: str | Path) -> Path:
+        """As PNG, SVG, GIF or CSV, by the file's ending."""
+        path = checked_path(path)
+        if path.suffix.lower() == ".csv":
+            write_table(path, self.steps)
+            return path
+        from ctrnn_synergies.plots import handwriting  # matplotlib is slow to import
+
+        if path.suffix.lower() == ".gif":
+            return handwriting.save_film(self.steps, self.paper, path)
+        return handwriting.save_page([line for _, line in self.ink()], self.size, self.title, path)
+
+
+def checked_path(path: str | Path) -> Path:
+    path = Path(path)
+    if path.suffix.lower() not in _SUFFIXES:
+        raise InputError(f"Cannot write {path.name!r}. End it in {', '.join(_SUFFIXES)}.")
+    if not path.parent.is_dir():
+        raise InputError(f"There is no folder {path.parent}.")
+    return path

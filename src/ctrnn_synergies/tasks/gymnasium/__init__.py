@@ -1,0 +1,1 @@
+"""Gymnasium's MuJoCo v5 tasks, with its models, observations, rewards and endings."""

@@ -1,0 +1,1 @@
+"""Legged robots that fetch an object: bodies, tasks, presets, controllers and experiments."""
