@@ -8,6 +8,7 @@ import tempfile
 import time
 
 import ctrnn_synergies as cs
+from ctrnn_synergies.studies.first_genomes import Start
 from ctrnn_synergies.studies.search import Search
 
 GRID = {"fitness.k": [10, 100, 1000], "fitness.k1": [1, 30]}
@@ -17,7 +18,7 @@ SETTINGS = {"generations": 1500, "phases": [], "engine": "fused"}
 def pure_compute(k: float, seed: int) -> float:
     """The seconds of one run's generations, after a first one has compiled them."""
     recipe = cs.make_recipe("stroke-up", settings=SETTINGS | {"fitness.k": k, "seed": seed})
-    search = Search.start(recipe).advance(1)
+    search = Search.start(recipe, Start()).advance(1)
     began = time.perf_counter()
     while search.generation < recipe.generations:
         search = search.advance(recipe.generations)

@@ -33,7 +33,7 @@ def library(engine: str, experiment: cs.Experiment) -> Work:
     def work() -> float:
         nonlocal state
         state, info = generation.run(KEY, state, experiment, count)
-        return info.steps_per_individual.sum() * experiment.population * experiment.passes
+        return info.steps.sum(dtype=float) * experiment.passes
 
     return work
 

@@ -3,9 +3,9 @@ import json
 import jax
 import numpy as np
 import pytest
-from ctrnn_synergies.studies.catalogue import preset_named, read_config
 
 import ctrnn_synergies as cs
+from ctrnn_synergies.studies.presets import read_config
 
 
 @pytest.mark.parametrize(
@@ -24,7 +24,7 @@ import ctrnn_synergies as cs
         ({"population": 7, "optimiser.name": "Open_ES"}, "Open_ES cannot use population = 7"),
         ({"population": 1}, "CMA_ES cannot use population = 1"),
         ({"seed": -1}, "seed = -1"),
-        ({"engine": "gpu"}, "engine = 'gpu'.*'auto', 'fused' or 'xla'"),
+        ({"engine": "gpu"}, "engine = 'gpu'.*'auto', 'fused', 'xla' or 'mujoco'"),
         ({"optimiser.name": "cmaes"}, "'cmaes'. Choose from CMA_ES"),
         ({"optimiser.mutation_size": 1}, "Unknown setting 'optimiser.mutation_size'"),
         ({"aggregator.rule": "median"}, "mean, product, worst, rank_weighted"),
@@ -84,7 +84,7 @@ def test_the_thesis_preset_is_the_thesis():
 
 def test_an_unknown_preset_lists_the_known():
     with pytest.raises(cs.InputError, match="thesis, default"):
-        preset_named("stroke-up", "fast")
+        cs.make_recipe("stroke-up", "fast")
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 import ctrnn_synergies as cs
-from ctrnn_synergies.studies import runs
+from ctrnn_synergies.rollout import resolve_engine
+from ctrnn_synergies.studies import presets, sweeps
 from ctrnn_synergies.studies.comparison import contenders, report
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
@@ -25,13 +26,13 @@ PAGES = [
 
 @pytest.fixture(autouse=True)
 def small(monkeypatch, tmp_path):
-    make_recipe = runs.make_recipe
+    build_recipe = presets.build_recipe
 
     def short(*args, **options):
-        return cs.configure(make_recipe(*args, **options), {"generations": GENERATIONS})
+        return cs.configure(build_recipe(*args, **options), {"generations": GENERATIONS})
 
-    for home in (cs, runs):  # the package first, or it would keep the short one for good
-        monkeypatch.setattr(home, "make_recipe", short)
+    for home in (presets, sweeps):
+        monkeypatch.setattr(home, "build_recipe", short)
     monkeypatch.setattr(report, "DEFAULT_BUDGET", BUDGET)
     monkeypatch.chdir(tmp_path)
 
@@ -74,11 +75,11 @@ def test_compare_architectures_is_fair():
 
 def test_own_body():
     result = example("own_body")["result"]
-    assert (result.recipe.experiment.engine, result.evaluation["diverged"]) == ("fused", 0)
+    assert (resolve_engine(result.task, "auto"), result.evaluation["diverged"]) == ("fused", 0)
 
 
 def test_one_legged_walker():
-    assert example("one_legged_walker")["result"].recipe.experiment.engine == "fused"
+    assert resolve_engine(example("one_legged_walker")["result"].task, "auto") == "fused"
     assert len(list(Path().glob("walker_*.png"))) == 3
 
 

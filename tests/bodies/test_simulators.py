@@ -32,6 +32,11 @@ REGIMES = {
 }  # fmt: skip
 
 
+def with_c_mujoco(body, state, controls):
+    after = mujoco_step.advance(body, mujoco_step.start(body, state), controls, 1, True)
+    return after._replace(internal=None)
+
+
 def drive(step, body, posture, controls):
     def advance(state, control):
         state = step(body, state, control)
@@ -93,7 +98,7 @@ def test_the_regimes_are_what_they_claim():
 def test_the_c_step_inside_jax_is_mj_step(regime):
     (body, postures, controls), expected = scenario(regime)
     with jax.enable_x64(True):
-        run = jax.jit(jax.vmap(functools.partial(drive, mujoco_step.step), (None, 0, 0)))
+        run = jax.jit(jax.vmap(functools.partial(drive, with_c_mujoco), (None, 0, 0)))
         paths = np.asarray(run(body, postures.astype(float), controls.astype(float)))
     np.testing.assert_allclose(paths, expected, atol=1e-6)
 
@@ -101,6 +106,6 @@ def test_the_c_step_inside_jax_is_mj_step(regime):
 def test_c_mujoco_keeps_a_bad_simulation_bad_and_to_itself(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     state, controls = Arm().resting_in(jnp.ones(2)), jnp.array([[1.0, 0, 0], [jnp.nan, 0, 0]])
-    after = jax.vmap(mujoco_step.step, (None, None, 0))(Arm(), state, controls)
+    after = jax.vmap(with_c_mujoco, (None, None, 0))(Arm(), state, controls)
     assert np.isfinite(after.qpos).all(axis=1).tolist() == [True, False]
     assert not list(tmp_path.iterdir())

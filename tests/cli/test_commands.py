@@ -100,7 +100,7 @@ def test_write_and_animate(shell):
         ("compare diagonal --budget 1e6 --generations 3", "Give one"),
         ("reproduce everything", "Choose from thesis"),
         ("animate pretrained:stroke-up --out up.mp4", "A film is a .gif file"),
-        ("animate pretrained:stroke-up --out up.gif --place 1 1", "Only fetch"),
+        ("animate pretrained:stroke-up --out up.gif --place 1 1", "films take no option place"),
         ("resume nowhere", "nowhere is not a run folder"),
         ("evaluate pretrained:scribble", "There is no pretrained:scribble"),
     ],
@@ -139,7 +139,7 @@ import jax, matplotlib
 snapshot = lambda: (dict(jax.config.values), dict(dict.items(matplotlib.rcParams)))
 before = snapshot()
 from ctrnn_synergies import *
-import ctrnn_synergies.plots.pen_paths
+import ctrnn_synergies.tasks.arm.pen_paths
 after = snapshot()
 assert all(new[key] == old[key] for old, new in zip(before, after) for key in old)
 """

@@ -28,7 +28,7 @@ def test_evolution_solves_the_toy_task():
     state, info = run(toy(), 250)
     assert state.champion.error < 0.05 < info.champion.error[4]
     assert (np.diff(info.champion.error[4:]) <= 0).all()
-    assert (info.steps_per_individual == 4 * 60).all()
+    assert (info.steps == 30 * 4 * 60).all()
 
 
 def test_a_split_run_equals_a_whole_one():

@@ -5,8 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from ctrnn_synergies.evolution.experiment import OPTIMISERS, optimiser_named
-from ctrnn_synergies.evolution.optimiser import reflect
+from ctrnn_synergies.evolution.optimiser import OPTIMISERS, reflect
 from ctrnn_synergies.evolution.optimisers.truncation_ga import TruncationGA, vector_mutation
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
@@ -31,7 +30,7 @@ def hill(genomes, poisoned):
     return jnp.where(poisoned, spoilt, fitness), genomes
 
 
-@pytest.mark.parametrize("name", OPTIMISERS)
+@pytest.mark.parametrize("name", OPTIMISERS.table)
 def test_climbs_the_hill_whether_or_not_some_rollouts_fail(name):
     """EvoTF_ES runs a transformer in every generation, so it gets fewer."""
 
@@ -46,7 +45,7 @@ def test_climbs_the_hill_whether_or_not_some_rollouts_fail(name):
         return optimiser.candidates(state), infos
 
     for poisoned in (False, True):
-        candidates, infos = climb(optimiser_named(name), poisoned)
+        candidates, infos = climb(OPTIMISERS.find(name), poisoned)
         # Everyone starts about 2.5 away, and fixed mutation sizes keep some 0.4 off the peak.
         assert np.linalg.norm(candidates[0] - PEAK) < (1.9 if name in SLOW else 0.6)
         assert ((infos.details >= 0) & (infos.details <= 1)).all()
@@ -56,7 +55,7 @@ def test_climbs_the_hill_whether_or_not_some_rollouts_fail(name):
 
 @pytest.mark.parametrize("name", ["ga", "gradient", "CMA_ES", "SimpleGA"])
 def test_a_generation_in_which_all_fail_loses_nothing(name):
-    optimiser, key = optimiser_named(name), jax.random.key(0)
+    optimiser, key = OPTIMISERS.find(name), jax.random.key(0)
     state = optimiser.init(key, jax.random.uniform(key, (SIZE, GENES)))
     after, info = jax.jit(lambda: optimiser.step(key, state, lambda x: (x[:, 0] * jnp.nan, None)))()
     assert info.failures == SIZE

@@ -66,7 +66,7 @@ def test_independent_runs_advance_at_their_own_pace_in_one_batch():
     assert (np.diff(goals) >= 0).all()
     np.testing.assert_allclose(goals[:, -1], 0.9)
     assert infos.vetoed.sum() > 0
-    assert (infos.steps_per_individual >= 4).all()  # the earlier trial is paid for
+    assert (infos.steps >= 8 * 4).all()  # the earlier trial is paid for
 
 
 def test_the_same_shaping_widens_the_arms_starts():

@@ -59,7 +59,7 @@ def arm_rollouts():
 
     episodes = jax.jit(jax.vmap(episode))(Trials.draw(task.training_trial, jax.random.key(0), 40))
     leaves, tree = jax.tree.flatten(episodes)
-    jaxpr = jax.make_jaxpr(lambda *xs: loop(tree.unflatten(xs)).metrics["tracking_error"])
+    jaxpr = jax.make_jaxpr(lambda *xs: loop(tree.unflatten(xs)).score.metrics["tracking_error"])
     program = build_program(jaxpr(*(x[0] for x in leaves)))
     return program, jax.device_put(
         jax.vmap(lambda *xs: pack(xs, program.input_slots))(*leaves), HOST

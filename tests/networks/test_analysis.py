@@ -62,13 +62,9 @@ def test_two_bistable_neurons_have_nine_equilibria_and_input_removes_some():
 
 
 def test_centre_crossing_networks_rest_at_half_their_rates():
-    wiring, encoding = (
-        cs.fully_connected([], 4, ["x"]),
-        cs.Encoding(max_bias=16, centre_crossing=True),
-    )
-    network = encoding.decode(wiring, encoding.random_genome(wiring, jax.random.key(0))).network(
-        wiring
-    )
+    encoding = cs.Encoding(max_bias=16, centre_crossing=True)
+    module = cs.Module(wiring=cs.fully_connected([], 4, ["x"]), encoding=encoding)
+    network = module.decode(module.random_genome(jax.random.key(0))).network
     np.testing.assert_allclose(ctrnn.change(network, -network.biases, 0), 0, atol=1e-4)
 
 

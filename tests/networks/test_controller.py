@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from ctrnn_synergies import Controller, InputError, Module
-from ctrnn_synergies.networks.genome import Parameters
 from ctrnn_synergies.networks.wiring import Output, Wiring
 
 LOG_3 = np.log(3)  # sigmoid gives 3/4 here
@@ -13,10 +12,9 @@ LOG_3 = np.log(3)  # sigmoid gives 3/4 here
 def neuron(reads, emits, sensor_gain=1.0, motor_gain=None):
     wiring = Wiring(1, (), (reads,), (Output(emits, 0, has_gain=motor_gain is not None),))
     gains = [] if motor_gain is None else [motor_gain]
-    return Module(
-        wiring=wiring,
-        parameters=Parameters(*map(jnp.array, ([], [0.0], [0.1], [sensor_gain], gains))),
-    )
+    numbers = {"weights": [], "biases": [0.0], "time_constants": [0.1]}
+    numbers |= {"sensor_gains": [sensor_gain], "motor_gains": gains}
+    return Module(wiring=wiring).with_numbers(**{x: jnp.array(v) for x, v in numbers.items()})
 
 
 def test_signals_of_one_name_are_summed_and_drive_other_modules():
@@ -24,11 +22,13 @@ def test_signals_of_one_name_are_summed_and_drive_other_modules():
         modules={
             "boss": neuron("light", "go"),
             "left": neuron("go", "torque", sensor_gain=4.0, motor_gain=2.0),
+            "aide": neuron("light", "go"),
             "right": neuron("light", "torque", motor_gain=8.0),
         }
     )
     states = {"boss": jnp.array([LOG_3]), "left": jnp.zeros(1), "right": jnp.array([-LOG_3])}
-    after, signals = controller.step(states, {"light": 0.0, "go": 0.25}, dt=0.01)
+    states["aide"] = jnp.array([-LOG_3])
+    after, signals = controller.step(states, {"light": 0.0}, dt=0.01)
     assert signals["go"] == pytest.approx(0.25 + 0.75)
     assert signals["torque"] == pytest.approx(2 * 0.5 + 8 * 0.25)
     assert after["left"][0] == pytest.approx(0.1 * 4 * 1.0)

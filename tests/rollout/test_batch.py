@@ -113,7 +113,7 @@ def test_auto_leaves_a_huge_network_with_many_trials_to_xla():
     arm, legged = cs.Stroke(hidden_neurons=450), cs.Fetch(hidden_neurons=450)
     assert rollout.resolve_engine(arm, "auto", trials=32) == "xla"
     for task, engine, trials in ((arm, "auto", 4), (arm, "fused", 32), (legged, "auto", 32)):
-        assert rollout.engines.prefer_faster(task, engine, trials) == engine
+        assert rollout.engines.suited_to(task, engine, trials) == engine
 
 
 class TestGradient:
@@ -127,7 +127,6 @@ class TestGradient:
 
         return jax.jit(jax.grad(fitness))(population(task, 8))
 
-    @pytest.mark.slow
     def test_fused_matches_xla_and_finite_differences_in_c_mujoco(self):
         fused, xla = self.slope("fused"), self.slope("xla")
         sizes = np.linalg.norm(xla, axis=1)

@@ -1,4 +1,3 @@
-import dataclasses
 
 import numpy as np
 import pandas as pd
@@ -17,14 +16,10 @@ BUDGET = 2e5
 class Steer(Push):
     """A second module tells the pusher where the mark is."""
 
-    attached: dict[str, cs.Module] = dataclasses.field(
-        default_factory=dict, metadata={"hidden": True}
-    )
-
     @property
     def controller(self):
         own = cs.Module(wiring=cs.layered(["offset"], 2, ["gap"]), encoding=self.network)
-        return cs.Controller(modules=super().controller.modules | self.attached | {"guide": own})
+        return cs.Controller(modules={"guide": own})
 
     def sense(self, trial, step, state, tally):
         return {"offset": trial.mark - state.qpos[0]}

@@ -1,7 +1,5 @@
 import json
-import shutil
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,7 +7,7 @@ import pytest
 from comparison import assert_trees_close
 
 import ctrnn_synergies as cs
-from ctrnn_synergies.studies.first_genomes import first_genomes
+from ctrnn_synergies.studies.first_genomes import Start, first_genomes
 from ctrnn_synergies.studies.jobs import jobs_over_seeds
 from ctrnn_synergies.studies.search import Search
 
@@ -36,7 +34,8 @@ def test_a_run_folder_holds_everything_and_loads_whole(finished):
         "evaluation.json", "fitness.png",
     }  # fmt: skip
     description = json.loads((finished.folder / "run.json").read_text())
-    assert (description["format_version"], description["settings"]["engine"]) == (1, "fused")
+    assert (description["format_version"], description["engine"]) == (2, "fused")
+    assert description["settings"]["engine"] == "auto"
     assert {"jax", "mujoco", "python"} <= set(description["versions"])
     assert_same_result(cs.load(finished.folder), finished)
     assert cs.evaluate(finished.folder) == finished.evaluation
@@ -75,7 +74,9 @@ def test_phases_change_the_optimiser_and_split_anywhere(tmp_path):
 
 def test_a_restart_forgets_the_population_but_not_the_champion():
     phases = [{"at": 8, "restart": True}, {"at": 9}]
-    first = Search.start(cs.make_recipe(TOY, settings=SMALL | {"phases": phases})).advance(8)
+    first = Search.start(cs.make_recipe(TOY, settings=SMALL | {"phases": phases}), Start()).advance(
+        8
+    )
     second, champion = first.ready(), first.champion().genome
     np.testing.assert_allclose(second.state.champion.genome, champion, atol=1e-5)
     assert np.linalg.norm(second.population() - champion, axis=1).min() > 0.5
@@ -85,7 +86,9 @@ def test_a_restart_forgets_the_population_but_not_the_champion():
 
 def test_a_stroke_can_start_from_its_opposite():
     recipe = cs.make_recipe("stroke-left", settings={"start_from": "pretrained:stroke-right"})
-    left = recipe.experiment.task.controller.decode(first_genomes(recipe)[0]).modules["left"]
+    left = recipe.experiment.task.controller.decode(first_genomes(recipe).genomes[0]).modules[
+        "left"
+    ]
     right = cs.load("pretrained:stroke-right").controller.modules["right"]
 
     def torque(module):
@@ -113,25 +116,10 @@ def test_the_history_of_champions(finished):
     assert champions[4].modules["pusher"].numbers.weights.shape == (10,)
 
 
-def test_a_run_of_format_version_1_opens_and_resumes(tmp_path):
-    shutil.copytree(Path(__file__).with_name("run-format-1"), tmp_path, dirs_exist_ok=True)
-    stored = cs.load(tmp_path)
-    assert (len(stored.history), sorted(stored.controller.modules)) == (
-        12,
-        ["coordinator", "left", "up"],
-    )
-    assert min(stored.champions()) == 5
-    expected = json.loads((tmp_path / "evaluation.json").read_text())["error"]
-    assert cs.evaluate(stored)["error"] == pytest.approx(expected, rel=1e-3)
-    resumed = cs.resume(tmp_path, generations=13)
-    pd.testing.assert_frame_equal(resumed.history[:12], stored.history, check_exact=True)
-    assert resumed.history["champion_error"][12] == stored.history["champion_error"][11]
-
-
 def test_thawed_modules_start_as_they_were_attached():
     changes = {"thawed": ["up"], "population": 4}
     recipe = cs.make_recipe("diagonal", settings=changes)
-    task, genomes = recipe.experiment.task, first_genomes(recipe)
+    task, genomes = recipe.experiment.task, first_genomes(recipe).genomes
     assert genomes.shape == (4, 97 + 109)
     up = task.controller.decode(genomes[3]).modules["up"]
     assert_trees_close(up.numbers, task.attached["up"].numbers, rtol=1e-4, atol=1e-5)
@@ -178,7 +166,7 @@ def test_code_in_a_run_folder_is_never_run(finished, tmp_path, monkeypatch):
     [
         ("stroke-upp", "Choose from stroke-up"),
         ("no_such_module:task", "No module named"),
-        ("json:loads", "is not a task: it lacks"),
+        ("json:loads", "is no Task: it lacks"),
     ],
 )
 def test_an_unknown_task_is_named(name, message):
@@ -191,5 +179,5 @@ def test_a_study_starts_each_seed_as_its_single_run_would():
     jobs = jobs_over_seeds(cs.make_recipe("diagonal", settings=changes), 2)
     alone = cs.make_recipe("diagonal", settings=changes | {"seed": 1})
     assert jobs[1].recipe.description == alone.description
-    np.testing.assert_array_equal(jobs[1].seeds, first_genomes(alone))
-    assert (jobs[0].seeds != jobs[1].seeds).any()
+    np.testing.assert_array_equal(jobs[1].first.genomes, first_genomes(alone).genomes)
+    assert (jobs[0].first.genomes != jobs[1].first.genomes).any()

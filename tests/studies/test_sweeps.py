@@ -57,12 +57,11 @@ def test_a_gradient_phase_runs_in_a_sweep_as_it_does_alone(tmp_path):
 
 def test_other_values_of_the_same_shape_compile_nothing(table, compilations, tmp_path):
     with compilations() as seen:
-        other = cs.sweep(
-            TOY, sample={"bonus": (1, 100)}, samples=6, seeds=1, settings=SMALL, out=tmp_path
-        )
+        steps = {"optimiser.step_size": (0.01, 1)}
+        other = cs.sweep(TOY, sample=steps, samples=6, seeds=1, settings=SMALL, out=tmp_path)
     assert seen == []
-    assert other["bonus"].between(1, 100).all()
-    assert other["bonus"].nunique() == 6
+    assert other["optimiser.step_size"].between(0.01, 1).all()
+    assert other["optimiser.step_size"].nunique() == 6
 
 
 def test_a_sweep_that_was_killed_gives_the_same_table(table, tmp_path):

@@ -9,7 +9,7 @@ import copy
 import functools
 import importlib.metadata
 import warnings
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import mujoco
@@ -25,8 +25,9 @@ from ctrnn_synergies.files import cache_folder, write_atomically
 
 _METHOD = 1  # part of a verdict's name on disk, so raise it when this test changes
 _RUNS, _SAMPLES_PER_RUN, _SECONDS, _MOST_STEPS = 16, 12, 1.5, 600
-# The share of states that may differ, and by how much. The two find contacts in different ways.
-_FREE, _IN_CONTACT = (0.04, 1e-3), (0.5, 1e-3)
+# The share of states that may differ, and by how much. The two simulators place some contacts and
+# turn their friction pyramids differently, so only a gross difference counts in such states.
+_FREE, _SAME_CONTACTS, _ANY_CONTACTS = (0.04, 1e-3), (0.25, 1e-2), (0.5, 0.7)
 _LEAST_DIFFERING = 3
 
 
@@ -34,7 +35,7 @@ class _Samples(NamedTuple):
     states: np.ndarray  # all that C MuJoCo carries, with the controls
     before: BodyState
     controls: np.ndarray
-    in_contact: np.ndarray
+    contacts: np.ndarray  # a summary of where they are and how they lie
 
 
 def difference(body: Body) -> str | None:
@@ -66,15 +67,21 @@ def _compare(model: mujoco.MjModel) -> str | None:
         return missing
     samples = _sample(model)
     try:
-        theirs = _step_in_mjx(model, samples)
+        theirs, contacts = _step_in_mjx(model, samples)
     except Exception as error:  # MJX refuses some features, and trips over others
         cause = " ".join(str(error).split())[:160].rstrip(".")
         return f"MJX cannot step it ({cause}). Remove or replace that feature in the MJCF."
-    column = _differing_column(_step_in_c(model, samples), theirs, samples.in_contact)
-    if column is None:
+    is_free = ~np.hstack([samples.contacts, contacts]).any(axis=1)
+    is_same = np.isclose(samples.contacts, contacts, atol=1e-4).all(axis=1)
+    groups = [(is_free, _FREE), (is_same & ~is_free, _SAME_CONTACTS), (~is_free, _ANY_CONTACTS)]
+
+    def differing_column(model: mujoco.MjModel) -> int | None:
+        return _differing_column(_step_in_c(model, samples), theirs, groups, model.nv + model.na)
+
+    if (column := differing_column(model)) is None:
         return None
     for feature, without in suspects.without_each_feature(model):
-        if _differing_column(_step_in_c(without, samples), theirs, samples.in_contact) is None:
+        if differing_column(without) is None:
             return f"MJX ignores {feature}. Remove that from the MJCF."
     return suspects.by_symptom(model, column, _column_names(model)[column])
 
@@ -102,13 +109,22 @@ def _sample(model: mujoco.MjModel) -> _Samples:
             mujoco.mj_getState(model, data, state, mujoco.mjtState.mjSTATE_INTEGRATION)
             arrays = data.qpos, data.qvel, data.act, data.qacc_warmstart, data.sensordata, data.ctrl
             before = [x.copy() for x in arrays], data.time
+            if step in chosen:
+                mujoco.mj_fwdPosition(model, data)
+                found = data.contact
+                contacts = _summary(found.dist < found.includemargin, found.pos, found.frame)
             mujoco.mj_step(model, data)
             if not np.abs(np.r_[data.qvel, data.qacc * 1e-3]).max() < 1e3:  # about to diverge
                 break
             if step in chosen:
-                rows.append((state, *before[0], before[1], data.ncon > 0))
-    states, *arrays, controls, times, in_contact = map(np.array, zip(*rows, strict=True))
-    return _Samples(states, BodyState(*arrays, internal=times), controls, in_contact)
+                rows.append((state, *before[0], before[1], contacts))
+    states, *core, controls, times, contacts = map(np.array, zip(*rows, strict=True))
+    return _Samples(states, BodyState.of(core, internal=times), controls, contacts)
+
+
+def _summary(closed: Any, places: Any, frames: Any) -> Any:
+    """The same for the same contacts, in whichever order they are listed."""
+    return closed * 1.0 @ (places @ np.eye(3, 9) + abs(frames.reshape(len(closed), 9)))
 
 
 def _scatter(model: mujoco.MjModel, data: mujoco.MjData, rng: np.random.Generator) -> None:
@@ -131,33 +147,40 @@ def _step_in_c(model: mujoco.MjModel, samples: _Samples) -> np.ndarray:
     return np.array(rows) - _unchanged(samples.before)
 
 
-def _step_in_mjx(model: mujoco.MjModel, samples: _Samples) -> np.ndarray:
-    def step(state: BodyState, controls: jax.Array) -> jax.Array:
-        after = mjx_step.step(Mjcf(compiled=model), state, controls)
-        return jax.numpy.concatenate([after.qvel, after.act, after.sensordata])
+def _step_in_mjx(model: mujoco.MjModel, samples: _Samples) -> tuple[np.ndarray, np.ndarray]:
+    def step(state: BodyState, controls: jax.Array) -> tuple[jax.Array, jax.Array]:
+        body = Mjcf(compiled=model)
+        after, contacts = mjx_step.step(body, state, controls), mjx_step.contacts(body, state)
+        return jax.numpy.concatenate([after.qvel, after.act, after.sensordata]), _summary(*contacts)
 
     cpu = jax.local_devices(backend="cpu")[0]
     with jax.enable_x64(True), jax.default_device(cpu), warnings.catch_warnings():
         warnings.simplefilter("ignore", fuse.FallbackWarning)
         # A kernel compiles sooner than XLA's program, unless it turns out to be too large.
         compiled = step if suspects.slowness(model) else fuse.fuse(step, fallback=True)
-        after = jax.jit(jax.vmap(compiled))(samples.before, samples.controls)
-        return np.asarray(after) - _unchanged(samples.before)
+        after, contacts = jax.jit(jax.vmap(compiled))(samples.before, samples.controls)
+        return np.asarray(after) - _unchanged(samples.before), np.asarray(contacts)
 
 
 def _unchanged(before: BodyState) -> np.ndarray:
     return np.hstack([before.qvel, before.act, 0 * before.sensordata])
 
 
-def _differing_column(ours: np.ndarray, theirs: np.ndarray, in_contact: np.ndarray) -> int | None:
-    """The quantity that differs most often, if too many states differ."""
+def _differing_column(
+    ours: np.ndarray, theirs: np.ndarray, groups: list[Any], motions: int
+) -> int | None:
+    """The quantity that differs most often, if too many states differ. Sensors come last."""
     sizes = np.abs(ours)
-    errors = np.abs(theirs - ours) / (sizes + np.median(sizes, axis=0) + 1e-6)
-    for rows, (share, tolerance) in ((~in_contact, _FREE), (in_contact, _IN_CONTACT)):
-        differs = ~(errors[rows] < tolerance)
+    errors = np.nan_to_num(
+        np.abs(theirs - ours) / (sizes + np.median(sizes, axis=0) + 1e-6), nan=np.inf
+    )
+    tests = [(errors[rows, :motions], limits) for rows, limits in groups]
+    # Wherever the body moves alike, its sensors must read alike.
+    tests.append((errors[errors[:, :motions].max(axis=1) < _FREE[1] / 100], _FREE))
+    for some, (share, tolerance) in tests:
+        differs = some > tolerance
         if differs.any(axis=1).sum() >= max(share * len(differs), _LEAST_DIFFERING):
-            counts = differs.sum(axis=0)
-            return int(np.argmax(counts >= counts.max() / 2))  # a sensor may only echo a joint
+            return int(differs.sum(axis=0).argmax())
     return None
 
 

@@ -2,7 +2,7 @@
 
 import abc
 import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, ClassVar, NamedTuple
 
 import jax.numpy as jnp
@@ -24,6 +24,11 @@ class BodyState(NamedTuple):
     derived: Mapping[str, Array] = {}
     # Whatever else the simulator carries between steps, such as its clock and its delay lines.
     internal: Any = None
+
+    @classmethod
+    def of(cls, arrays: Iterable[Any], **others: Any) -> "BodyState":
+        """From the five arrays that every state has."""
+        return cls(**dict(zip(CORE_FIELDS, arrays, strict=True)), **others)
 
 
 CORE_FIELDS = BodyState._fields[:5]
@@ -92,7 +97,7 @@ class Body(abc.ABC):
 
     def at_rest(self, qpos: Float[Array, " position"]) -> BodyState:
         sizes = self.model.nv, self.model.na, self.model.nv, self.model.nsensordata
-        return BodyState(jnp.asarray(qpos, float), *map(jnp.zeros, sizes))
+        return BodyState.of([jnp.asarray(qpos, float), *map(jnp.zeros, sizes)])
 
     def sensors(self, state: BodyState) -> dict[str, Array]:
         """What the body can tell a controller, by signal name."""

@@ -110,7 +110,7 @@ class Mjcf(Body):
 
     def model_numbers(self) -> dict[str, Array]:
         factors: dict[str, Any] = {}
-        friction = self.friction_factor
+        friction: Any = self.friction_factor
         if self.tunable:
             factors = {
                 "dof_damping": self.damping_scale,

@@ -30,11 +30,16 @@ SOLUTION = "constraint_solution"
 _IDLE_FLAGS = sum(
     int(getattr(mujoco.mjtEnableBit, f"mjENBL_{name}")) for name in ("ENERGY", "FWDINV", "SLEEP")
 )
+_NO_CONTACTS = int(mujoco.mjtDisableBit.mjDSBL_CONTACT) | int(
+    mujoco.mjtDisableBit.mjDSBL_CONSTRAINT
+)
 _KINEMATIC = {"xpos", "xquat", "xmat", "xipos", "site_xpos", "geom_xpos", "subtree_com", "cinert"}
 
 
 def colliding_pairs(model: mujoco.MjModel) -> list[tuple[int, int]]:
     """The geoms that MJX tests against each other in every step."""
+    if model.opt.disableflags & _NO_CONTACTS:
+        return []
     return [(first, second) for first, second, _ in collision_driver.geom_pairs(model)]
 
 
@@ -48,6 +53,9 @@ def _on_device(
 ) -> tuple[Any, Any]:
     model = copy.copy(known.model)
     model.opt.enableflags &= ~_IDLE_FLAGS
+    if model.opt.disableflags & _NO_CONTACTS:  # MJX would still refuse shapes that cannot collide
+        model.geom_contype = model.geom_conaffinity = 0
+        model.body_contype = model.body_conaffinity = 0
     if model.opt.solver == mujoco.mjtSolver.mjSOL_PGS:  # both converge on the same forces
         model.opt.solver = mujoco.mjtSolver.mjSOL_NEWTON
     if not x64:
@@ -86,7 +94,16 @@ def _state_of(model: Any, data: Any, like: BodyState) -> BodyState:
         name: _derived(model, data, name).reshape(x.shape) for name, x in like.derived.items()
     }
     time = None if like.internal is None else data.time
-    return BodyState(*(getattr(data, name) for name in CORE_FIELDS), derived, time)
+    return BodyState.of(
+        (getattr(data, name) for name in CORE_FIELDS), derived=derived, internal=time
+    )
+
+
+def contacts(body: Body, state: BodyState) -> tuple[Array, Array, Array]:
+    """Of every possible contact: whether it is closed, its place, and its frame."""
+    with _mjx_inputs(body, state, jnp.zeros(body.model.nu)) as (model, data):
+        contact = mjx.collision(model, mjx.kinematics(model, data))._impl.contact
+        return contact.dist < contact.includemargin, contact.pos, contact.frame
 
 
 def start(body: Body, state: BodyState) -> BodyState:

@@ -67,7 +67,8 @@ def advance(
     arrays = [
         x.reshape(y.shape) for x, y in zip(jnp.split(after, ends[:-1]), templates, strict=True)
     ]
-    return BodyState(*arrays[:5], dict(zip(request.derived, arrays[5:], strict=True)), internal)
+    derived = dict(zip(request.derived, arrays[5:], strict=True))
+    return BodyState.of(arrays[:5], derived=derived, internal=internal)
 
 
 def _advance_buffers(

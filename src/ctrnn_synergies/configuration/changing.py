@@ -143,14 +143,17 @@ def _checked(group: Any) -> Any:
         return tuple(map(_checked, group))
     if not is_group(group):
         return group
-    require_declared(type(group))
+    cls: Any = type(group)
+    require_declared(cls)
+    shown = [field.name for field in dataclasses.fields(group) if not field.metadata.get("hidden")]
+    for name in shown:
+        member = getattr(group, name)
+        for kind in limits(cls, name):
+            if is_group(member) and isinstance(kind, type) and not isinstance(member, kind):
+                raise InputError(
+                    f"{name} must be of the class {kind.__name__}, not {type(member).__name__}."
+                )
     group = getattr(group, "before_check", lambda: None)() or group
-    shown = (field.name for field in dataclasses.fields(group) if not field.metadata.get("hidden"))
     members = {name: _checked(getattr(group, name)) for name in shown}
-    for name, member in members.items():
-        # The last annotation is the first declaration's, which the library relies on.
-        kind = (None, *limits(type(group), name))[-1]
-        if is_group(member) and isinstance(kind, type) and not isinstance(member, kind):
-            raise InputError(f"{name} must be a {kind.__name__}, not a {type(member).__name__}.")
     group = dataclasses.replace(group, **members)
     return getattr(group, "check", lambda: None)() or group

@@ -42,7 +42,7 @@ class Info(NamedTuple):
     vetoed: Int[Array, ""]
     stage: Int[Array, ""]
     champion: Champion
-    steps_per_individual: Float[Array, ""]  # inside training trials
+    steps: Float[Array, ""]  # of the controllers, in all the training trials
     metrics: dict[str, Array]  # the fittest individual's, averaged over its trials
     shaped: dict[str, Array]  # the shaped settings in this generation, and the successes after it
 
@@ -123,7 +123,7 @@ def step(key: PRNGKeyArray, state: State, experiment: Experiment) -> tuple[State
         outcomes = batch.outcomes(
             now.task, _in_range(genomes), trials, state.statistics, now.engine, now.horizon
         )
-        scores, steps = outcomes.score, outcomes.steps.sum() / now.population
+        scores, steps = outcomes.score, outcomes.steps.sum()
         fitness = now.aggregator(scores.fitness[:, :count])
         metrics = {name: values[:, :count] for name, values in scores.metrics.items()}
         forgot = jnp.zeros(len(genomes), bool)
@@ -152,7 +152,7 @@ def step(key: PRNGKeyArray, state: State, experiment: Experiment) -> tuple[State
         vetoed=struck.sum(),
         stage=state.progress.stage,
         champion=champion,
-        steps_per_individual=steps,
+        steps=steps,
         metrics={name: values[fitness.argmax()].mean() for name, values in metrics.items()},
         shaped=now.shaping.log(shaped, now),
     )

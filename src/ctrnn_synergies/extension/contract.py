@@ -1,26 +1,25 @@
 """Hold a user's class to the base class that declares its hooks."""
 
+import abc
 import dataclasses
 import difflib
 import functools
 import inspect
 import types
 from collections.abc import Collection, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 from ctrnn_synergies.configuration import settings
 from ctrnn_synergies.configuration.declaring import require_declared
 from ctrnn_synergies.errors import InputError
 
-T = TypeVar("T")
 
-
-def conformed(candidate: Any, base: type[T], label: str = "") -> T:
+def conformed(candidate: Any, base: Any, label: str = "") -> Any:
     """The candidate as an instance of the base class.
 
     A class that has the required members but does not inherit gets the base's other hooks.
     """
-    cls = type(candidate)
+    cls: Any = type(candidate)
     if not isinstance(candidate, base):
         required = sorted(getattr(base, "__abstractmethods__", ()))
         missing = [name for name in required if name not in dir(candidate)]
@@ -41,9 +40,11 @@ def conformed(candidate: Any, base: type[T], label: str = "") -> T:
 @functools.lru_cache(maxsize=256)
 def _with_base(cls: type, base: type) -> type:
     namespace = {"__module__": cls.__module__, "__qualname__": cls.__qualname__}
-    joined = settings(types.new_class(cls.__name__, (cls, base), {}, lambda x: x.update(namespace)))
+    joined: Any = settings(
+        types.new_class(cls.__name__, (cls, base), {}, lambda x: x.update(namespace))
+    )
     # A field with no default meets an abstract member too, which `abc` cannot see.
-    joined.__abstractmethods__ = frozenset()  # type: ignore[attr-defined]
+    joined.__abstractmethods__ = frozenset()
     return joined
 
 
@@ -85,7 +86,11 @@ def is_mentioned(name: str, cls: type, methods: Collection[str]) -> bool:
 
 
 def _is_ours(cls: type) -> bool:
-    return cls.__module__.partition(".")[0] in ("ctrnn_synergies", "builtins", "abc", "typing")
+    return cls is abc.ABC or cls.__module__.partition(".")[0] in (
+        "ctrnn_synergies",
+        "builtins",
+        "typing",
+    )
 
 
 def _members(cls: type) -> set[str]:

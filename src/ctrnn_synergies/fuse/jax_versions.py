@@ -1,9 +1,11 @@
 """Everything that `fuse` knows about how JAX's versions differ, or takes from its private parts."""
 
-from collections.abc import Mapping, Sequence
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import jax
+import numpy as np
 from jax.extend.core import ClosedJaxpr, Jaxpr
 
 
@@ -43,3 +45,20 @@ def vary_together(arrays: Sequence[jax.Array]) -> Sequence[jax.Array]:
 
     align = getattr(core, "auto_insert_reshard", None) or core.standard_insert_pvary  # type: ignore[attr-defined]
     return align(*arrays)
+
+
+@contextlib.contextmanager
+def fresh_numpy_constants() -> Iterator[None]:
+    """Read NumPy arrays as they are now, at the present precision.
+
+    JAX remembers how it converted an array, by its identity. So a constant that was once traced in
+    float32 breaks a float64 trace, and one that is edited in place keeps its old values.
+    """
+    from jax._src import dtypes
+
+    convert = dtypes.canonicalize_value
+    dtypes.canonicalize_value = lambda x: convert(x.view() if type(x) is np.ndarray else x)
+    try:
+        yield
+    finally:
+        dtypes.canonicalize_value = convert

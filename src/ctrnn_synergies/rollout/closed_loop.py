@@ -152,7 +152,9 @@ def _finish(episode: Episode, end: _Carry) -> Outcome:
     witnesses = jax.tree.leaves((end.body[:5], end.neurons, score.fitness))
     sound = end.sound & jnp.all(jnp.stack([jnp.isfinite(x).all() for x in witnesses]))
     score, sums = jax.tree.map(lambda x: jnp.where(sound, x, jnp.nan), (score, end.input_sums))
-    return Outcome(score, end.step.astype(float), sums)
+    # `vmap` must batch this alike in a rollout and in its gradient, so it too depends on the run.
+    steps = jnp.where(sound, end.step, end.step).astype(float)
+    return Outcome(score, steps, sums)
 
 
 def run(simulator: Simulator, episode: Episode) -> Outcome:

@@ -59,6 +59,7 @@ class RewardTask(Task):
     """
 
     wiring: ClassVar[Wiring]
+    defining_settings = ("frame_skip",)
     steps: Count = 500  # of the controller
     frame_skip: Annotated[int, pydantic.Field(ge=1, le=10_000)] = static(1)  # physics steps in each
     sum_rewards: bool = static(False)  # whether fitness and metrics are totals, and not means

@@ -42,7 +42,8 @@ def disturbed(
         size * jax.random.uniform(key, (model.nv,), float, -1, 1)
         for key, size in ((offset_key, offset), (speed_key, speed))
     )
-    places, dofs = [], []
+    places: list[int] = []
+    dofs: list[int] = []
     for joint in map(model.joint, range(model.njnt)):
         place, dof, size = joint.qposadr[0], joint.dofadr[0], len(joint.qpos0)
         straight = size if size == 1 else size - 4  # the rest is a quaternion
@@ -72,4 +73,4 @@ def like(usual: BodyState, own: BodyState) -> BodyState:
     for name, array in arrays.items():
         if array.shape != (wanted := getattr(usual, name).shape):
             raise InputError(f"initial_state gives {name} the shape {array.shape}, not {wanted}.")
-    return BodyState(**arrays)
+    return BodyState.of(arrays.values())

@@ -63,7 +63,8 @@ class Task(abc.ABC):
     # Signals that are 0 unless the task or a module gives them.
     idle_signals: ClassVar[tuple[str, ...]] = ()
     # Settings that say what the robot or its job is, as `body.*` do. Unlike a swept reward constant
-    # or range of trials, they also hold in the trials by which a sweep ranks its runs.
+    # or range of trials, they also hold in the trials by which a sweep ranks its runs. A subclass's
+    # add to its parents'.
     defining_settings: ClassVar[tuple[str, ...]] = ()
     # The error that `compare` counts as a success.
     success_threshold: ClassVar[float] = 0.25

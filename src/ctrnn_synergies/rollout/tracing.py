@@ -148,7 +148,7 @@ def trace_task(task: Task, controller: Controller | None = None) -> Trace:
         return closed_loop.run_for(_STAND_IN, 2, None, episode)[0].score
 
     def parts(task: Task, controller: Controller | None, genome: Any, key: Array) -> dict[str, Any]:
-        found = {}
+        found: dict[str, Any] = {}
         if controller is None:
             blank = task.controller
             controller = blank.with_statistics(blank.statistics).decode(genome)

@@ -18,7 +18,7 @@ from ctrnn_synergies.studies.sources import open_source
 
 class Start(NamedTuple):
     genomes: Genomes | None = None  # the best first
-    statistics: Statistics = {}  # by which they scale their inputs
+    statistics: Statistics | None = None  # by which they scale their inputs
 
     @classmethod
     def from_champion(cls, champion: Controller, blank: Controller) -> "Start":
@@ -67,13 +67,13 @@ def _random_apart_from(first: dict[str, Module], blank: Controller, keys: jax.Ar
 def _inherited(recipe: Recipe) -> Start:
     """The champion, and after it the last population if one run is the only source."""
     task, sources = recipe.experiment.task, list(map(open_source, recipe.start_from))
-    target, modules = task.controller, {}
+    target, modules = task.controller, dict[str, Module]()
     for stored, folder, _ in sources:
         modules |= with_their_code(stored.controller.modules, known_models(task), folder)
     adopted = {name: task.attached[name] for name in task.thawed} | task.adopt(modules)
     (stored, folder, _), evolved = sources[0], sources[0].stored.provenance["evolved"]
     if len(evolved) == len(target.evolving) == 1 and not target.evolving.keys() <= adopted.keys():
-        adopted |= dict.fromkeys(target.evolving, modules[evolved[0]])  # under another name
+        adopted |= {name: modules[evolved[0]] for name in target.evolving}  # under another name
     start = Start.from_champion(stored.controller.with_modules(adopted), target)
     unchanged = all(modules.get(name) is module for name, module in adopted.items())
     if len(sources) > 1 or folder is None or not unchanged:

@@ -155,7 +155,9 @@ def _with_yardstick(experiment: Experiment, table: Mapping[str, Any]) -> Experim
 
 def has_same_controller(first: Task, second: Task) -> bool:
     (a, shape), (b, other_shape) = (jax.tree.flatten(x.controller) for x in (first, second))
-    return shape == other_shape and all(x is y or x == y for x, y in zip(a, b, strict=True))
+    return len({shape, other_shape}) == 1 and all(
+        x is y or x == y for x, y in zip(a, b, strict=True)
+    )
 
 
 def known_models(task: Task | None) -> list[Module]:
@@ -168,7 +170,7 @@ def known_models(task: Task | None) -> list[Module]:
 
 def modules_in(sources: Iterable[str], task: Task | None = None) -> list[tuple[str, Module]]:
     """The modules that these runs evolved, with their names."""
-    found = []
+    found: list[tuple[str, Module]] = []
     for stored, folder, _ in map(open_source, sources):
         evolved = {name: stored.controller.modules[name] for name in stored.provenance["evolved"]}
         found += with_their_code(evolved, known_models(task), folder).items()

@@ -98,9 +98,8 @@ class Result:
         return str(self.folder)
 
     def __repr__(self) -> str:
-        error = (
-            f", error={self.evaluation['error']:.4g}" if "error" in (self.evaluation or ()) else ""
-        )
+        scores = self.evaluation or {}
+        error = f", error={scores['error']:.4g}" if "error" in scores else ""
         folder = f", folder={str(self.folder)!r}" if self.folder else ""
         return (
             f"Result({self.provenance['task']!r}, generations={len(self.history)}{error}{folder})"

@@ -143,7 +143,7 @@ def _caught_up(search: Search, then: Mapping[str, Any], was_float64: bool) -> Se
     now = identity.code_of(search.recipe)
     then = {"x64": was_float64, "task": "?" * bool(now["task"]), **then}
     changed = [
-        name for name in ("task", "optimiser", "x64") if then.get(name, now[name]) != now[name]
+        name for name in ("x64", "task", "optimiser") if then.get(name, now[name]) != now[name]
     ]
     if not changed:
         return search
@@ -158,10 +158,12 @@ def _caught_up(search: Search, then: Mapping[str, Any], was_float64: bool) -> Se
         "optimiser": "The optimiser's code",
         "x64": "The x64 setting",
     }
+    errors = (
+        f": its validation error was {before:.4g} and is now {after:.4g}" if before < np.inf else ""
+    )
     warnings.warn(
-        f"{what[changed[0]]} changed since this run was stored, so its champion was judged again: "
-        f"its validation error was {before:.4g} and is now {after:.4g}. The search goes on from "
-        "its champion and its population.",
+        f"{what[changed[0]]} changed since this run was stored, so its champion was judged again"
+        f"{errors}. The search goes on from its champion and its population.",
         stacklevel=2,
     )
     return again.begun_afresh()

@@ -117,7 +117,7 @@ class Search:
         numbers = np.arange(self.generation, int(state.generation), dtype=np.int32) + 1
         experiment, metrics = self.experiment, columns.pop("metrics")
         shaped = columns.pop("shaped")
-        steps = columns.pop("steps_per_individual") * experiment.population * experiment.passes
+        steps = columns.pop("steps") * experiment.passes
         own = {"generation": numbers, "phase": np.full_like(numbers, self.phase), **columns}
         own |= {"champion_error": errors, "steps": steps, **shaped}
         shaping_columns = ("successes",) * any(

@@ -73,7 +73,7 @@ def _counterparts(jobs: Sequence[Job], folder: Path) -> list[tuple[str, Job]]:
     wanted = {job.file for job in jobs}
     others = [x for x in sorted(folder.glob("runs/*.npz")) if f"runs/{x.name}" not in wanted]
     examples = {job.recipe.task_name: job.recipe for job in jobs}
-    by_settings, found = {}, []
+    by_settings, found = dict[str, Job](), []
     for path in others:
         with contextlib.suppress(InputError):  # a damaged or unrelated run is no counterpart
             old = results.load(path)

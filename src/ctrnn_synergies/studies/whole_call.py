@@ -10,6 +10,7 @@ import jax
 from jax.experimental.compilation_cache import compilation_cache
 
 from ctrnn_synergies.files import cache_folder
+from ctrnn_synergies.fuse.jax_versions import fresh_numpy_constants
 
 T = TypeVar("T")
 
@@ -23,7 +24,7 @@ _memory: contextvars.ContextVar[dict[Any, Any]] = contextvars.ContextVar("memory
 def whole_call() -> Iterator[None]:
     token = _memory.set(_memory.get({}))
     try:
-        with _compiles_kept_on_disk():
+        with _compiles_kept_on_disk(), fresh_numpy_constants():
             yield
     finally:
         _memory.reset(token)

@@ -29,7 +29,7 @@ def with_shared_yardstick(
             # A number is stated even where it is the same, so that all runs share one program.
             if not (is_same and entry_of(task, key).is_static):
                 shared[key] = usual[key]
-    own = {key for key in keys if is_under(key, ("body", *task.defining_settings))}
+    own = {key for key in keys if is_under(key, ("body", *_declared(task)))}
     if not shared:
         return recipe, own
     recipe = configure(recipe, {f"yardstick.{key}": value for key, value in shared.items()})
@@ -37,8 +37,12 @@ def with_shared_yardstick(
     return dataclasses.replace(recipe, trusted=trusted), own
 
 
+def _declared(task: Task) -> set[str]:
+    return {key for cls in type(task).__mro__ for key in vars(cls).get("defining_settings", ())}
+
+
 def _is_defining(task: Task, key: str, usual: Any) -> bool:
-    if is_under(key, (*_DEFINING, *task.defining_settings)):
+    if is_under(key, (*_DEFINING, *_declared(task))):
         return True
     try:
         return not has_same_controller(task, configure(task, {key: usual}, check=False))

@@ -64,7 +64,6 @@ class GymnasiumTask(RewardTask):
     # Gymnasium's noise at a reset: uniform on each position, and on each speed uniform or normal.
     reset_noise: ClassVar[float]
     has_normal_speeds: ClassVar[bool] = False
-    defining_settings = ("frame_skip",)
 
     steps: int = 1000
     sum_rewards: bool = True

@@ -56,11 +56,11 @@ class Writing:
         if path.suffix.lower() == ".csv":
             write_table(path, self.steps)
             return path
-        from ctrnn_synergies.plots import handwriting  # matplotlib is slow to import
+        from ctrnn_synergies.tasks.arm.writing import pictures  # matplotlib is slow to import
 
         if path.suffix.lower() == ".gif":
-            return handwriting.save_film(self.steps, self.paper, path)
-        return handwriting.save_page([line for _, line in self.ink()], self.size, self.title, path)
+            return pictures.save_film(self.steps, self.paper, path)
+        return pictures.save_page([line for _, line in self.ink()], self.size, self.title, path)
 
 
 def checked_path(path: str | Path) -> Path:

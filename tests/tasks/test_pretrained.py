@@ -8,11 +8,11 @@ import string
 import jax
 import numpy as np
 import pytest
-from ctrnn_synergies.studies.pretrained import shipped_names
 from PIL import Image
 
 import ctrnn_synergies as cs
 from ctrnn_synergies.studies import results, scoring
+from ctrnn_synergies.studies.sources import shipped_files
 from ctrnn_synergies.tasks.arm.task import DIRECTIONS
 from ctrnn_synergies.tasks.legged import courses
 from ctrnn_synergies.tasks.legged import scores as fetch_scores
@@ -45,6 +45,7 @@ def test_position_works_among_all_78_neurons():
     others = [f"pretrained:stroke-{direction}" for direction in DIRECTIONS]
     scores = cs.evaluate("pretrained:position", attach=others, trials=30, seed=1)
     assert (scores["neurons"], scores["distance"] <= 0.07) == (66, True)
+    others.remove("pretrained:stroke-up")  # it has that one already
     scores = cs.evaluate("pretrained:sequence", attach=others, trials=20, seed=1)
     assert (scores["neurons"], scores["distance_ratio"] <= 0.05) == (78, True)
 
@@ -89,16 +90,14 @@ def test_the_robots_fetch(name, distance, monkeypatch, tmp_path):
         assert Image.open(files[-1]).n_frames > 30
 
 
-@pytest.mark.parametrize("name", sorted(set(shipped_names()) - set(list(TARGETS)[:4])))
+@pytest.mark.parametrize("name", sorted(set(shipped_files()) - set(list(TARGETS)[:4])))
 def test_its_preset_is_the_recipe_that_made_it(name):
     shipped = cs.load(f"pretrained:{name}")
     stored, ending = shipped.provenance["settings"], name.rpartition("-")[2]
     presets = {"dry": "dry", "rubbing": "rubbing", "position": "best", "blend": "polish"}
     presets |= {"fetch": "primed", "hexapod": "hexapod", "CLZ": "several", "joint": "three-joint"}
     presets |= dict.fromkeys(string.ascii_uppercase + string.digits, "one-try")
-    given = {
-        key: stored[key] for key in ("engine", "seed", "start_from", "glyphs") if key in stored
-    }
+    given = {key: stored[key] for key in ("seed", "start_from", "glyphs") if key in stored}
     given |= LAST_POLISH if name == "blend" else {}
     recipe = cs.make_recipe(shipped.provenance["task"], presets.get(ending, "default"), given)
     described = json.loads(json.dumps(cs.describe(recipe)))

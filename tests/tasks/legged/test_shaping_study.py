@@ -17,7 +17,7 @@ def test_every_cell_has_the_same_budget_and_search():
     searches = {(x.generations, x.experiment.population, x.experiment.optimiser) for x in recipes}
     assert len(searches) == 1
     # Regimes 2 and 4 are two of the sensor sets, and are run once.
-    assert len({Job(recipe).file for recipe in recipes}) == len(recipes) - 2
+    assert len({Job.of(recipe).file for recipe in recipes}) == len(recipes) - 2
 
 
 def test_a_small_study_is_written_up_and_not_repeated(tmp_path, monkeypatch):
@@ -25,7 +25,7 @@ def test_a_small_study_is_written_up_and_not_repeated(tmp_path, monkeypatch):
         cells, "REGIMES", {"2: all feet down": {}, "3: far": {"trials.distance": 2}}
     )
     monkeypatch.setattr(fetch_scores, "DISTANCES", np.array([0, 0.04]))
-    monkeypatch.setattr("ctrnn_synergies.tasks.fetch.TEST_STEPS", 150)
+    monkeypatch.setattr("ctrnn_synergies.tasks.legged.fetch.TEST_STEPS", 150)
     options = {"runs": 2, "generations": 3, "studies": ["regimes"]}
     table = cs.reproduce_shaping(tmp_path, **options)
     assert table["seed"].tolist() == [0, 1, 0, 1]

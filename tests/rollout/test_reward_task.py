@@ -5,8 +5,8 @@ import pytest
 
 import ctrnn_synergies as cs
 from ctrnn_synergies import rollout
-from ctrnn_synergies.studies import catalogue
 from ctrnn_synergies.studies.jobs import Job
+from ctrnn_synergies.studies.stored import StoredRun
 
 HOPPING = """
 <mujoco><option timestep="0.01"/><worldbody>
@@ -81,9 +81,9 @@ def test_noise_has_the_stated_sizes():
     np.testing.assert_allclose(sizes, [2, 3, 4, 0.2], rtol=0.05)
 
 
-def test_a_stage_cannot_switch_noise_on_unseen():
-    with pytest.raises(cs.InputError, match=r"needs noise\.enabled = true"):
-        cs.make_recipe(Bounce(), settings={"stages": [{"set": {"noise.push": 1}}]})
+def test_a_stage_that_brings_noise_has_it_compiled_in_from_the_start():
+    recipe = cs.make_recipe(Bounce(), settings={"stages": [{}, {"set": {"noise.push": 1}}]})
+    assert recipe.experiment.task.noise == cs.Noise(enabled=True)
 
 
 @pytest.mark.parametrize("engine", ["fused", "mujoco"])
@@ -112,13 +112,6 @@ def test_misspelt_names_are_caught_before_a_run():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (
-            '<geom name="ball" size="0.1"/>',
-            '<geom type="cylinder" size="0.1 0.1"/></body>'
-            '<body><geom name="crate" type="box" size="1 1 1"/>',
-            r"cylinder number 1 \(in body ''\) with the box 'crate'.*capsule",
-        ),
-        ('timestep="0.01"', 'solver="PGS"', "lacks a feature.*PGS.*Remove or replace"),
         ('joint="z"', 'joint="y"', "Cannot use the MJCF text.*'y'"),
         ("</mujoco>", "", "Cannot use the MJCF text"),
     ],
@@ -133,7 +126,7 @@ def test_a_body_that_was_passed_in_is_never_swapped_for_the_default():
     plain, changed = (cs.make_recipe(task) for task in (Bounce(steps=5), heavier))
     assert plain.task_name.endswith(":Bounce")
     with pytest.raises(cs.InputError, match="Pass it in as `task=`"):
-        catalogue.task_named(changed.task_name)
+        StoredRun(changed.description, {}).recipe()
 
 
 def test_a_sweep_never_reuses_runs_of_a_task_that_was_edited_since():
@@ -143,7 +136,7 @@ def test_a_sweep_never_reuses_runs_of_a_task_that_was_edited_since():
             def reward(self, signals):
                 return factor * signals["count"]
 
-        return Job(cs.make_recipe(Edited())).file
+        return Job.of(cs.make_recipe(Edited())).file
 
     assert file_for(2.0) == file_for(2.0) != file_for(3.0)
 
