@@ -89,7 +89,7 @@ def c_physics(experiment: cs.Experiment) -> Work:
         batch.reset()
         positions[:] = states.qpos[:, 0]
         for inputs[:] in script:
-            batch.step()
+            batch.step(nstep=task.physics_steps)
         return size * len(script)
 
     return work

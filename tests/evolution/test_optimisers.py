@@ -4,7 +4,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from evosax.algorithms import algorithms
 
+from ctrnn_synergies import configure
 from ctrnn_synergies.evolution.optimiser import OPTIMISERS, reflect
 from ctrnn_synergies.evolution.optimisers.truncation_ga import TruncationGA, vector_mutation
 
@@ -87,3 +89,46 @@ def test_vector_mutation_has_one_size_whatever_the_genome_length(genes):
 def test_reflection():
     genes = jnp.array([0, 0.3, 1, -0.2, 1.25, 2.5, -1.25])
     np.testing.assert_allclose(reflect(genes), [0, 0.3, 1, 0.2, 0.75, 0.5, 0.75], atol=1e-6)
+
+
+def generations(optimiser, genomes, count=3):
+    """The genomes that an optimiser tries, on a hill."""
+    state, tried = optimiser.init(jax.random.key(0), genomes), []
+    for key in jax.random.split(jax.random.key(1), count):
+        state, info = optimiser.step(key, state, lambda x: hill(x, False))
+        tried.append(info.details)
+    return np.array(tried)
+
+
+@pytest.mark.parametrize("name", ["SNES", "SimpleES", "DES", "xNES", "GradientlessDescent"])
+def test_an_algorithm_with_its_own_update_runs_as_in_evosax(name):
+    algorithm, middle = algorithms[name](SIZE, jnp.zeros(GENES)), jnp.full(GENES, 0.5)
+    # At evosax's own step size, on a hill that is as much wider.
+    factor = 0.01 / (0.2 if name == "GradientlessDescent" else 1.0)
+    params, expected = algorithm.default_params, []
+    state = algorithm.init(jax.random.key(0), middle / factor, params)
+    for key in jax.random.split(jax.random.key(1), 3):
+        ask_key, tell_key = jax.random.split(key)
+        points, state = algorithm.ask(ask_key, state, params)
+        state, _ = algorithm.tell(tell_key, points, -hill(factor * points, False)[0], state, params)
+        expected.append(factor * points)
+    optimiser = configure(OPTIMISERS.find(name), {"step_size": 0.01})
+    np.testing.assert_allclose(
+        generations(optimiser, jnp.tile(middle, (SIZE, 1))), expected, atol=1e-4
+    )
+
+
+@pytest.mark.parametrize("name", ["PSO", "DifferentialEvolution"])
+def test_a_swarm_moves_from_a_single_genome_and_keeps_it(name):
+    tried = generations(OPTIMISERS.find(name), jnp.full((SIZE, GENES), 0.4), 10)
+    assert (tried[0, 0] == np.float32(0.4)).all()
+    assert hill(tried[-1], False)[0].max() > 0.7 * hill(tried[0], False)[0][0]
+
+
+def test_every_algorithm_of_evosax_is_offered_but_four():
+    assert algorithms.keys() - OPTIMISERS.table.keys() == {
+        "SV_CMA_ES",
+        "SV_Open_ES",
+        "NoiseReuseES",
+        "PersistentES",
+    }

@@ -7,6 +7,8 @@ import pytest
 from comparison import LANES, assert_matches_xla
 from jax import lax
 
+from ctrnn_synergies.fuse import exactly
+
 MASK = np.array([1, 0, -1, 0])
 
 # Integer programs must match exactly, so they can branch on their own values.
@@ -87,3 +89,25 @@ def test_float_programs(seed):
     a, b = rng.uniform(-1, 1, (2, LANES, 4)).astype(np.float32)
     counts = rng.integers(0, 100, LANES, np.int32)
     assert_matches_xla(random_program(rng, FLOAT_STEPS, depth=2), a, b, counts, atol=2e-5)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, y: (x > 0) * jnp.inf,
+        lambda x, y: -jnp.inf * (x > 0).astype(float),
+        lambda x, y: (x > 0) * y,
+        lambda x, y: jnp.where(x > 0, 1.0, 0.0) * y,
+        lambda x, y: 0 * y,
+        lambda x, y: y - y,
+        lambda x, y: 0 / (0 * x),
+    ],
+)
+def test_infinities_in_a_tasks_code_give_what_jax_gives(function):
+    def as_a_task_runs(x, y):
+        with exactly():
+            return function(x, y)
+
+    assert_matches_xla(
+        as_a_task_runs, jnp.array([-1.0, 1, -1, 1]), jnp.array([jnp.inf, jnp.inf, 2, 2])
+    )

@@ -91,6 +91,13 @@ class Mjcf(Body):
         return self.compiled
 
     @property
+    def float32_line_search_steps(self) -> int | None:  # type: ignore[override]
+        """Newton's exact line search on a friction pyramid needs no more. Other solvers may."""
+        option = self.model.opt
+        is_pyramid = option.cone == mujoco.mjtCone.mjCONE_PYRAMIDAL
+        return 4 if is_pyramid and option.solver != mujoco.mjtSolver.mjSOL_CG else None
+
+    @property
     def joint_signals(self) -> tuple[str, ...]:
         """The names of every joint's position and velocity, as a network's inputs.
 

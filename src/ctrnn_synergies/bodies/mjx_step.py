@@ -11,6 +11,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import mujoco
+import numpy as np
 from jax.ad_checkpoint import checkpoint_name
 from jaxtyping import Array, ArrayLike, Float
 
@@ -60,7 +61,7 @@ def _on_device(
         model.opt.solver = mujoco.mjtSolver.mjSOL_NEWTON
     if not x64:
         model.opt.tolerance = max(model.opt.tolerance, tolerance)
-        model.opt.ls_iterations = line_search_steps or model.opt.ls_iterations
+        model.opt.ls_iterations = min(model.opt.ls_iterations, line_search_steps or np.inf)
     with jax.ensure_compile_time_eval():
         # MJX's own choice is the first device of all, which may belong to another host.
         options = {"impl": "jax", "device": jax.local_devices()[0]}

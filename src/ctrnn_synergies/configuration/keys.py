@@ -2,13 +2,14 @@
 
 import dataclasses
 import difflib
+import functools
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
-from ctrnn_synergies.configuration.declaring import first_default, is_declared, limits
+from ctrnn_synergies.configuration.declaring import first_default, limits
 from ctrnn_synergies.configuration.values import Choice
 from ctrnn_synergies.errors import InputError
 
@@ -40,26 +41,35 @@ class Entry(NamedTuple):
 
 def is_group(value: Any) -> bool:
     """Whether a value has settings of its own. Its class may still lack the decorator."""
-    return any(map(is_declared, type(value).__mro__))
+    return hasattr(type(value), "__pydantic_config__") and dataclasses.is_dataclass(value)
+
+
+@functools.lru_cache(maxsize=1024)
+def _shown_fields(cls: Any) -> list[tuple[str, bool, bool, Any]]:
+    shown = ((x.name, x.metadata) for x in dataclasses.fields(cls) if not x.metadata.get("hidden"))
+    return [
+        (name, x.get("static", False), x.get("inline", False), x.get("registry"))
+        for name, x in shown
+    ]
 
 
 def _walk(group: Any, prefix: str = "", path: Path = ()) -> Iterator[tuple[str, Entry]]:
     if not is_group(group):
         return
-    for field in dataclasses.fields(group):
-        key, here, value = prefix + field.name, (*path, field.name), getattr(group, field.name)
-        is_static, registry = field.metadata.get("static", False), field.metadata.get("registry")
-        if field.metadata.get("hidden") or (is_static and not _is_storable(value)):
+    cls: Any = type(group)
+    for name, is_static, is_inline, registry in _shown_fields(cls):
+        key, here, value = prefix + name, (*path, name), getattr(group, name)
+        if is_static and not _is_storable(value):
             continue
         if registry:
-            yield f"{key}.name", Entry(here, value, type(group), True, registry=registry)
+            yield f"{key}.name", Entry(here, value, cls, True, registry=registry)
         if registry or is_group(value):
-            inner = _walk(value, prefix if field.metadata.get("inline") else f"{key}.", here)
+            inner = _walk(value, prefix if is_inline else f"{key}.", here)
             for inner_key, entry in inner:
                 if not (registry and inner_key == f"{key}.name"):
-                    yield inner_key, entry._replace(is_static=entry.is_static or is_static)
+                    yield inner_key, entry._replace(is_static=True) if is_static else entry
             continue
-        yield key, Entry(here, value, type(group), is_static)
+        yield key, Entry(here, value, cls, is_static)
         for place, member in enumerate(value if isinstance(value, tuple) else ()):
             for inner_key, entry in _walk(member, f"{key}.{place}.", (*here, place)):
                 yield inner_key, entry._replace(is_member=True)

@@ -179,17 +179,24 @@ class Module:
         pieces = jnp.split(genome[layout.genes], np.cumsum(layout.counts)[:-1])
         decoded = {name: x.decode(p) for (name, x), p in zip(groups.items(), pieces, strict=True)}
         if self.encoding.centred_biases:
-            decoded["biases"] += ctrnn.centre_crossing_biases(self.matrix(decoded["weights"]))
+            decoded["biases"] = self._centre(decoded) + decoded["biases"]
         return self.with_numbers(**decoded)
 
     def encode(self, numbers: Any) -> Genome:
         """The inverse of `decode`. Parameters out of range give genes outside [0, 1]."""
         values = numbers._asdict()
         if self.encoding.centred_biases:
-            centre = ctrnn.centre_crossing_biases(self.matrix(values["weights"]))
-            values["biases"] = values["biases"] - centre
+            values["biases"] = -self._centre(values) + values["biases"]
         genes = [group.encode(values[name]) for name, group in self.genes().items()]
         return jnp.concatenate(genes)[self.layout.firsts]
+
+    def _centre(self, values: Mapping[str, Array]) -> Array:
+        if not values.keys() >= {"weights", "biases"}:
+            raise InputError(
+                f"The neuron model {self.kind} has no `weights` and `biases`, so set "
+                "network.centre_crossing and network.centred_biases to false."
+            )
+        return ctrnn.centre_crossing_biases(self.matrix(values["weights"]))
 
     def random_genome(self, key: PRNGKeyArray) -> Genome:
         layout, anchors = self.layout, [group.anchor for group in self.genes().values()]
@@ -199,7 +206,7 @@ class Module:
         if not self.encoding.centre_crossing:
             return genome
         numbers = self.decode(genome).numbers
-        biases = ctrnn.centre_crossing_biases(self.matrix(numbers.weights))
+        biases = self._centre(numbers._asdict())
         return jnp.clip(self.encode(numbers._replace(biases=biases)), 0, 1)
 
 

@@ -40,6 +40,7 @@ class Trace:
     parts: list[str]  # one for each result
     names: list[str]  # likewise
     context: str  # what else decides the results
+    _digests: dict[tuple[str, ...], bytes] = dataclasses.field(default_factory=dict)
     _by_parts: dict[tuple[str, ...], Any] = dataclasses.field(default_factory=dict)
 
     @classmethod
@@ -66,6 +67,11 @@ class Trace:
 
     def digest(self, *parts: str) -> bytes:
         """Differs if these parts compute anything else from the same leaves."""
+        if parts not in self._digests:
+            self._digests[parts] = self._digest(parts)
+        return self._digests[parts]
+
+    def _digest(self, parts: tuple[str, ...]) -> bytes:
         pruned, used = self._pruned(parts)
         jaxpr, constants = open_jaxpr(self.jaxpr)
         arguments = [path for path, is_used in zip(self.paths, used, strict=False) if is_used]
@@ -88,7 +94,7 @@ def _pieces(jaxpr: Any, constants: dict[Any, Any]) -> Iterator[bytes]:
         if isinstance(atom, Literal) or atom in constants:
             yield from _value(atom.val if isinstance(atom, Literal) else constants[atom])
         else:
-            yield f"%{numbers.get(atom)} {atom.aval.str_short()}".encode()
+            yield f"%{numbers.get(atom)} {atom.aval.shape}".encode()
 
     for equation in jaxpr.eqns:
         yield equation.primitive.name.encode()

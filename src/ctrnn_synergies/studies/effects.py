@@ -171,8 +171,9 @@ def _is_tested(task: Task, key: str, controller: Controller | None = None) -> bo
 def require_effective_on(controller: Controller, task: Task, changes: Mapping[str, Any]) -> Task:
     """The task with changed settings, each of which must bear on this controller's test trials."""
     changed = configure(task, changes)
+    known = entries(changed)
     for key, before in entries(task).items():
-        after = entries(changed).get(key)
+        after = known.get(key)
         if (
             after is None
             or after.plain == before.plain

@@ -55,10 +55,7 @@ def stamped_task(task: Task, controller: Controller | None = None) -> Task:
     kinds = {module.kind for module in controller.modules.values()} if controller else set()
     if is_built_in(task) and not any(":" in kind for kind in kinds):
         return task
-    trace = task_trace(task, controller)
-    return dataclasses.replace(
-        task, code_digest=once((trace, "digest"), lambda: trace.digest(*TASK_PARTS))
-    )
+    return dataclasses.replace(task, code_digest=task_trace(task, controller).digest(*TASK_PARTS))
 
 
 def stamped(recipe: Recipe) -> Recipe:

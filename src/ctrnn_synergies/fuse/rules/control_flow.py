@@ -81,6 +81,11 @@ def _equation_count(jaxpr: Any) -> int:
     )
 
 
+def _may_end_early(body: Any, carries: list[Nodes]) -> bool:
+    has_flag = any(x.ndim == 0 and x.item().dtype == BOOL for x in carries)
+    return has_flag and any(equation.primitive.name == "cond" for equation in body.eqns)
+
+
 def _idle_flag(
     site: Site, body: Any, constants: list[Nodes], carries: list[Nodes], rows: list[Nodes]
 ) -> int | None:
@@ -88,7 +93,7 @@ def _idle_flag(
 
     MJX writes its line search as such a scan. Finding the flag lets the loop end early.
     """
-    if not any(equation.primitive.name == "cond" for equation in body.eqns):
+    if not _may_end_early(body, carries):
         return None
     for place, flag in enumerate(carries):
         if flag.ndim == 0 and flag.item().dtype == BOOL:
@@ -115,7 +120,8 @@ def _unrolled_scan(
 def _scan(site: Site, *operands: Nodes, **params: Any) -> list[Nodes]:
     graph, body, length, reverse = site.graph, params["jaxpr"], params["length"], params["reverse"]
     constants, initials, scanned = jax_versions.split_scan_operands(operands, params)
-    if length <= 1 or length * _equation_count(body) <= _MAX_UNROLLED_EQUATIONS:
+    is_short = length * _equation_count(body) <= _MAX_UNROLLED_EQUATIONS
+    if length <= 1 or (is_short and not _may_end_early(body, initials)):
         return _unrolled_scan(site, body, constants, initials, scanned)
     loop: Loop = graph.open_loop(graph.constant(True, BOOL), length)
     carries = [graph.carry(loop, initial) for initial in initials]

@@ -1,6 +1,8 @@
 """What Gymnasium's tasks share: where the model comes from, the network, and the final score."""
 
 import abc
+import dataclasses
+import functools
 import importlib.util
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
@@ -29,15 +31,25 @@ PRESETS = Path(__file__).with_name("presets")
 EPISODES = 20
 
 
-def body_from(file: str) -> Mjcf:
+@settings
+class GymnasiumBody(Mjcf):
+    float32_tolerance = 1e-5  # these robots weigh tens of kilograms, and a tighter one is noise
+
+
+def body_from(file: str) -> Any:
+    """A field whose default is one of Gymnasium's models, which is loaded once it is needed."""
+    return dataclasses.field(default_factory=functools.partial(_load, file))
+
+
+@functools.cache
+def _load(file: str) -> Mjcf:
     package = importlib.util.find_spec("gymnasium")
     if package is None or package.origin is None:
         raise InputError(
             'Gymnasium\'s tasks need that package. In a clone: pip install ".[gymnasium]"'
         )
-    return Mjcf.from_file(
-        Path(package.origin).parent / "envs/mujoco/assets" / file, control_range="0..1"
-    )
+    assets = Path(package.origin).parent / "envs" / "mujoco" / "assets"
+    return GymnasiumBody.from_file(assets / file, control_range="0..1")
 
 
 def network_for(period: float) -> Encoding:
