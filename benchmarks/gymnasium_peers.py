@@ -65,7 +65,8 @@ def rates(names: list[str]) -> None:
         )
         low, middle, high = sorted(x[0] / max(x[1:]) for x in rounds)
         print(
-            f"| {name} | {rate / 1e3:.0f} | {theirs / 1e3:.1f} | {middle:.1f}x ({low:.1f} to {high:.1f}) | {early / theirs:.1f}x |",
+            f"| {name} | {rate / 1e3:.0f} | {theirs / 1e3:.1f} | "
+            f"{middle:.1f}x ({low:.1f} to {high:.1f}) | {early / theirs:.1f}x |",
             flush=True,
         )
 

@@ -46,7 +46,7 @@ def distance(signals, first, second):
     return jnp.linalg.norm(signals[first] - signals[second])
 
 
-# Frame skips are those of dm_control's own tasks, and 20 ms for the other two.
+# Frame skips are those of dm_control's own tasks, and 10 ms for the other two.
 TASKS = {
     "cartpole": lambda: task_on(SUITE / "cartpole.xml", lambda s: jnp.cos(s["hinge_1.position"])),
     "finger": lambda: task_on(SUITE / "finger.xml", lambda s: -s["hinge.velocity"], frame_skip=2),
@@ -89,7 +89,8 @@ def main(names):
         ratio = statistics.median(a / b for a, b in rounds)
         engine = rollout.resolve_engine(experiment.task, "auto")
         print(
-            f"| {name} | {engine} | {ours / 1e3:.0f} | {ratio:.2f}x | {errors.iloc[0]:.3g}, {errors.iloc[-1]:.3g} |",
+            f"| {name} | {engine} | {ours / 1e3:.0f} | {ratio:.2f}x | "
+            f"{errors.iloc[0]:.3g}, {errors.iloc[-1]:.3g} |",
             flush=True,
         )
 

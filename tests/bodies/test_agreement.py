@@ -19,7 +19,8 @@ pytestmark = pytest.mark.usefixtures("quick_compiles")
 
 
 def swing(option="", flag="", joint="", motor="", sensor="", world="", asset=""):
-    return f"""<mujoco><option timestep="0.01" {option}><flag {flag}/></option><asset>{asset}</asset>
+    return f"""<mujoco><option timestep="0.01" {option}><flag {flag}/></option>
+<asset>{asset}</asset>
     <worldbody>{world}<body pos="0 0 1"><joint name="hinge" axis="0 1 0" {joint}/>
     <geom type="capsule" fromto="0 0 0 0 0 -.5" size=".03"/></body></worldbody>
     <actuator><motor name="turn" joint="hinge" {motor}/></actuator>

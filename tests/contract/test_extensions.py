@@ -20,7 +20,8 @@ import sys, ctrnn_synergies as cs
 from ctrnn_synergies.studies import runs
 runs._SECONDS_PER_CHECKPOINT, runs._SECONDS_PER_DISPATCH = 0, 0.002
 say = lambda progress: print(progress.generation, flush=True)
-cs.evolve("outside:Follow", settings={SETTINGS}, generations=10**6, out=sys.argv[1], on_progress=say)
+cs.evolve("outside:Follow", settings={SETTINGS}, generations=10**6, out=sys.argv[1],
+          on_progress=say)
 """
 
 

@@ -14,7 +14,8 @@ pytestmark = pytest.mark.usefixtures("quick_compiles")
 
 XML = """<mujoco><option timestep="0.005"/><worldbody><geom name="floor" type="plane" size="5 5 1"/>
 <body name="ball" pos="0 0 1"><freejoint/><geom size="0.1"/><site name="top" pos="0 0 .1"/></body>
-<body name="cart" pos="2 0 1"><joint type="slide" axis="1 0 0"/><geom size=".1" mass="1" contype="0" conaffinity="0"/></body>
+<body name="cart" pos="2 0 1"><joint type="slide" axis="1 0 0"/>
+<geom size=".1" mass="1" contype="0" conaffinity="0"/></body>
 </worldbody><actuator><motor joint="rail" ctrlrange="-1 3"/></actuator>
 <keyframe><key name="low" qpos="0 0 .2 1 0 0 0 .5" qvel="1 0 0 0 0 0 0"/></keyframe></mujoco>"""
 XML = XML.replace("<joint type", '<joint name="rail" type')

@@ -126,7 +126,7 @@ def start(body: Body, state: BodyState) -> BodyState:
 def advance(
     body: Body, state: BodyState, controls: Float[Array, " motor"], count: int, needed: ArrayLike
 ) -> BodyState:
-    """The state `count` time steps later. Lanes go in step, so it is computed even if not needed."""
+    """The state `count` time steps later. Lanes go in step, so it is always computed."""
     if count == 1:
         return step(body, state, controls)
     return jax.lax.fori_loop(0, count, lambda _, now: step(body, now, controls), state)

@@ -1,4 +1,4 @@
-"""The signals of any model: its joints and sensors, and on request its bodies, sites and contacts."""
+"""The signals of any model: joints and sensors, and on request bodies, sites and contacts."""
 
 import functools
 import re
@@ -47,7 +47,7 @@ def joint_slices(model: mujoco.MjModel) -> dict[str, tuple[str, slice]]:
 
 
 def sensor_names(model: mujoco.MjModel) -> dict[str, str]:
-    """Each sensor's signal, by its name. That is `NAME.sensor` where `NAME` means something else."""
+    """Each sensor's signal, by its name. That is `NAME.sensor` where `NAME` is taken."""
     own = names_of(model, "sensor")
     taken = {"time", *names_of(model, "actuator"), *joint_slices(model)}
     return {x: apart_from({*taken, *own}, x, ".sensor") if x in taken else x for x in own}

@@ -56,8 +56,8 @@ def slowness(model: mujoco.MjModel) -> str | None:
             )
     if len(pairs) > _MOST_PAIRS:
         return (
-            f"MJX would test {len(pairs)} pairs of geoms in every step. Keep at most {_MOST_PAIRS}, "
-            "with contype and conaffinity."
+            f"MJX would test {len(pairs)} pairs of geoms in every step. Keep at most "
+            f"{_MOST_PAIRS}, with contype and conaffinity."
         )
     return None
 

@@ -55,7 +55,7 @@ def init(
     generation: int = 0,
     statistics: Statistics | None = None,
 ) -> State:
-    """Start from random genomes, or from given ones (best first), repeated to fill the population."""
+    """Start from random genomes, or from given ones (best first), repeated as needed."""
     genome_key, optimiser_key = jax.random.split(key)
     controller = experiment.task.controller
     if first_genomes is None:

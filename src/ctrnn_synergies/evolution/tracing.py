@@ -12,7 +12,7 @@ from ctrnn_synergies.rollout.tracing import Trace, key_shape
 
 
 def trace_optimiser(optimiser: Optimiser, population: int, genes: int) -> Trace:
-    """The parts are its `first` state, and a `training` step. Refuses one that breaks its contract."""
+    """The parts are its `first` state and a `training` step. Refuses a broken contract."""
     name = type(optimiser).__name__
 
     def parts(optimiser: Optimiser, genomes: Genomes, state: Any, key: Array) -> dict[str, Any]:

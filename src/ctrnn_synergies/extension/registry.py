@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 
 class Named(str):
-    """A name that brings its object along, for one that cannot be imported. It is stored as text."""
+    """A name that brings along an object which cannot be imported. It is stored as text."""
 
     value: Any
 
@@ -75,7 +75,8 @@ class Registry(Generic[T]):
             by_case = {known.lower(): known for known in self.table}
             close = difflib.get_close_matches(name.lower(), by_case, cutoff=0.75) or by_case
             raise InputError(
-                f"Unknown {self.noun} {name!r}. Choose from {', '.join(map(by_case.__getitem__, close))}, "
+                f"Unknown {self.noun} {name!r}. "
+                f"Choose from {', '.join(map(by_case.__getitem__, close))}, "
                 "or give module:object."
             )
         search_path = sys.path

@@ -41,12 +41,12 @@ def _cause(search: Search) -> str:
     steps = min(int(trials.trial.steps.max()), _MOST_STEPS)
     scores, moments = rollout.record(task, controller, trials, engine="mujoco", steps=steps)
     causes = {
-        "The simulation diverges. Try a shorter timestep in the MJCF, a ctrlrange on the actuators, "
-        "or a lower network.max_gain.": _first_fault(moments.body[:4]),
+        "The simulation diverges. Try a shorter timestep in the MJCF, a ctrlrange on the "
+        "actuators, or a lower network.max_gain.": _first_fault(moments.body[:4]),
         "The neurons' states stop being finite. Check the neuron model and the size of its inputs.":
             _first_fault(moments.neurons),
         **{
-            f"The signal {name!r} stops being finite. Check the task's formula for it.": _first_fault(x)
+            f"The signal {name!r} stops being finite. Check its formula.": _first_fault(x)
             for name, x in moments.signals.items()
         },
     }  # fmt: skip

@@ -24,7 +24,10 @@ _RULE_CONSTANTS = {
     "aggregator.worst_count": Rule.WORST,
     "aggregator.rank_decay": Rule.RANK_WEIGHTED,
 }
-_UNREAD = "would have no effect, because nothing in this run reads it. Leave it out, or also set what it belongs to"
+_UNREAD = (
+    "would have no effect, because nothing in this run reads it. Leave it out, or also set what "
+    "it belongs to"
+)
 
 
 def require_effective(recipes: Sequence[Recipe]) -> None:
@@ -159,7 +162,8 @@ def _schedule_fault(experiment: Experiment, key: str) -> str | None:
     return (
         None
         if is_read
-        else "would have no effect, because no generation reads it. If it is read at the start of a search, use a phase"
+        else "would have no effect, because no generation reads it. If it is read at the start "
+        "of a search, use a phase"
     )
 
 

@@ -73,7 +73,7 @@ def _inherited(recipe: Recipe) -> Start:
     adopted = {name: task.attached[name] for name in task.thawed} | task.adopt(modules)
     (stored, folder, _), evolved = sources[0], sources[0].stored.provenance["evolved"]
     if len(evolved) == len(target.evolving) == 1 and not target.evolving.keys() <= adopted.keys():
-        adopted |= {name: modules[evolved[0]] for name in target.evolving}  # under another name
+        adopted |= dict.fromkeys(target.evolving, modules[evolved[0]])  # under another name
     start = Start.from_champion(stored.controller.with_modules(adopted), target)
     unchanged = all(modules.get(name) is module for name, module in adopted.items())
     if len(sources) > 1 or folder is None or not unchanged:

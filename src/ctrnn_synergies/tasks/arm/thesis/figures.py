@@ -38,7 +38,7 @@ def _draw(axes: Axes, label: str, setup: Setup, trials: Any = None) -> PenPaths:
 
 
 def _gallery(title: str, module_sets: ModuleSets, cases: Mapping[str, tuple[Any, ...]]) -> Figure:
-    """One row per module_set, and one column per case: a task, then the parts that act in it."""
+    """One row per module set, and one column per case: a task, then the parts that act in it."""
     figure, grid = _panels(title, len(module_sets), len(cases))
     for row, (column, module_set) in zip(grid, module_sets.items(), strict=True):
         for axes, (case, (task, *parts)) in zip(row, cases.items(), strict=True):

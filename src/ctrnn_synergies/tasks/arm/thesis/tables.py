@@ -96,7 +96,7 @@ def setup_for(row: Row, module_set: ModuleSet) -> Setup | None:
 
 
 def tabulate(module_sets: Mapping[str, ModuleSet]) -> pd.DataFrame:
-    """One line per published figure, with each module_set's mean and standard deviation in C MuJoCo."""
+    """One line per published figure, with each set's mean and standard deviation in C MuJoCo."""
     lines = []
     for row in ROWS:
         setups = {column: setup_for(row, module_set) for column, module_set in module_sets.items()}

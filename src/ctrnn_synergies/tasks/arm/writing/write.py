@@ -65,7 +65,8 @@ def write(
             key in blind or key not in ("place_gain", "speed_gain")
         ):
             raise InputError(
-                f"{key} would have no effect. Writing takes body.*, and with feedback place_gain and speed_gain."
+                f"{key} would have no effect. Writing takes body.*, and with feedback "
+                "place_gain and speed_gain."
             )
     task, plan = (
         configure(PlannedWriting(), {**(settings or {}), **blind}),
