@@ -68,18 +68,23 @@ def plain_mjx(experiment: cs.Experiment) -> Work:
     return work
 
 
-def c_physics(experiment: cs.Experiment) -> Work:
-    """A bound on anything built on C MuJoCo: it replays controls, with no network or fitness."""
+def c_physics(experiment: cs.Experiment, genomes: jax.Array | None = None) -> Work:
+    """A bound on anything built on C MuJoCo: it replays controls, with no network or fitness.
+
+    They are those of a generation of `genomes`, or else of a few random ones in one trial.
+    """
     task, rollouts = experiment.task, experiment.population * experiment.trials_per_evaluation
-    size, trials = min(rollouts, _MAX_C_BATCH), _trials(task, 1)
-    keys = jax.random.split(KEY, _RECORDED_CONTROLLERS)
-    make = jax.jit(lambda key: task.controller.decode(task.controller.random_genome(key)))
+    size, trials = min(rollouts, _MAX_C_BATCH), _trials(task, experiment.trials_per_evaluation)
+    if genomes is None:
+        keys, trials = jax.random.split(KEY, _RECORDED_CONTROLLERS), _trials(task, 1)
+        genomes = jax.vmap(task.controller.random_genome)(keys)
+    decode = jax.jit(task.controller.decode)
     steps = min(_RECORDED_STEPS, int(trials.trial.steps[0]))
     records = [
-        rollout.record(task, make(key), trials, engine="mujoco", steps=steps, keep=step_inputs)[1]
-        for key in keys
+        rollout.record(task, decode(x), trials, engine="mujoco", steps=steps, keep=step_inputs)[1]
+        for x in genomes
     ]
-    rows = np.arange(size) % len(records)
+    rows = np.arange(size) % (len(records) * len(trials.key))
     states, controls = jax.tree.map(lambda *parts: np.concatenate(parts)[rows], *records)
     script = controls.swapaxes(0, 1).copy()
     batch = Batch(task.body.model_with_numbers(), size)

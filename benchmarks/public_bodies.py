@@ -18,11 +18,12 @@ import timing
 
 import ctrnn_synergies as cs
 from ctrnn_synergies import rollout
+from ctrnn_synergies.evolution import generation
 from ctrnn_synergies.studies.whole_call import whole_call
 
 SUITE = Path(importlib.util.find_spec("dm_control").origin).parent / "suite"
 TEST_DATA = Path(importlib.util.find_spec("mujoco").origin).parent / "mjx" / "test_data"
-GENERATIONS, ROUNDS, SECONDS = 15, 3, 1.5
+GENERATIONS, ROUNDS, SECONDS = 25, 5, 1.0
 
 
 def task_on(file, reward_of, **fields):
@@ -76,21 +77,26 @@ def main(names):
     print("| Model | Engine | Thousand physics steps/s | Against C physics | Error: first, last |")
     print("|---|---|---|---|---|")
     for name in names or TASKS:
-        recipe = cs.make_recipe(TASKS[name](), settings={"validation": {"every": 1, "trials": 8}})
-        experiment = cs.configure(recipe.experiment, {"validation.every": 25})
-        errors = cs.evolve(recipe, generations=GENERATIONS).history["champion_error"]
-        works = timing.library("auto", experiment), peers.c_physics(experiment)
-        for work in works:
-            work()
+        experiment = cs.make_recipe(TASKS[name]()).experiment
+        first = generation.choose_champion(generation.init(timing.KEY, experiment), experiment)
+        state = generation.init(timing.KEY, experiment)._replace(champion=first)
+        state = generation.run(timing.KEY, state, experiment, GENERATIONS)[0]
+
+        # Contacts depend on what the controllers do, so both sides keep to this one population.
+        def one_generation(state=state, experiment=experiment):
+            return generation.run(timing.KEY, state, experiment, 1)[1].steps.sum(dtype=float)
+
+        replay = peers.c_physics(experiment, generation.candidates(state, experiment))
         rounds = [
-            [s / t for s, t in (timing.timed(x, SECONDS) for x in works)] for _ in range(ROUNDS)
+            [s / t for s, t in (timing.timed(x, SECONDS) for x in (one_generation, replay))]
+            for _ in range(ROUNDS)
         ]
         ours = statistics.median(x[0] for x in rounds) * experiment.task.physics_steps
         ratio = statistics.median(a / b for a, b in rounds)
         engine = rollout.resolve_engine(experiment.task, "auto")
         print(
             f"| {name} | {engine} | {ours / 1e3:.0f} | {ratio:.2f}x | "
-            f"{errors.iloc[0]:.3g}, {errors.iloc[-1]:.3g} |",
+            f"{first.error:.3g}, {state.champion.error:.3g} |",
             flush=True,
         )
 

@@ -41,6 +41,7 @@ def task_on(xml, **settings):
 
 
 BALL = '<body pos="2 0 .1"><freejoint/><geom size=".1" {}/></body>'
+WHEEL = '<body pos="2 0 .1"><freejoint/><geom type="cylinder" size=".1 .1" {}/></body>'
 FLOOR = '<geom type="plane" size="5 5 1" contype="2" conaffinity="2"/>'
 ON_THE_FLOOR = FLOOR + BALL.format('contype="2" conaffinity="2"')
 LATE = '<jointpos name="late" joint="hinge" delay="0.1" nsample="12"/>'
@@ -50,6 +51,11 @@ MODELS = {
         None,
     ),
     "contacts": (swing(world=ON_THE_FLOOR), None),
+    "a wheel on the floor": (
+        swing(world=FLOOR + WHEEL.format('contype="2" conaffinity="2"')),
+        None,
+    ),
+    "a wheel that may hit the arm": (swing(world=WHEEL.format("")), "slow to collide the cylinder"),
     "delayed control": (swing(motor='delay="0.1" nsample="12"'), "ignores the actuators' delay"),
     "delayed sensor": (swing(sensor=LATE), "ignores the sensors' delay"),
     "two at once": (

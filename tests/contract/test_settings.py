@@ -149,3 +149,18 @@ def test_a_setting_given_to_evaluate():
         with pytest.raises(cs.InputError, match=f"{key} = .* no effect on a trained controller"):
             evaluate(settings={key: value})
     assert evaluate(settings={"body.damping": 4})["error"] > 2 * evaluate()["error"]
+
+
+@pytest.mark.parametrize(
+    ("size", "settings", "name", "step_size"),
+    [
+        (20, {}, "CMA_ES", 0.1),
+        (30, {}, "Sep_CMA_ES", 0.1),
+        (30, {"optimiser.step_size": 0.02}, "Sep_CMA_ES", 0.02),
+        (30, {"optimiser.name": "CMA_ES"}, "CMA_ES", 0.1),
+    ],
+)
+def test_the_default_search_suits_the_genomes_size(size, settings, name, step_size):
+    task = subclass(wiring=cs.fully_connected(["x"], size, ["u"]))()
+    optimiser = cs.make_recipe(task, settings=settings).experiment.optimiser
+    assert (optimiser.name, optimiser.step_size) == (name, step_size)

@@ -49,7 +49,8 @@ class Registry(Generic[T]):
                     f"Cannot make the {self.noun} {found.__name__}: {error}."
                 ) from None
         found = conformed(found, self.base(), label)
-        require_no_stray_names(type(found))
+        kind: type = type(found)
+        require_no_stray_names(kind)
         return found
 
     def name_of(self, given: Any) -> str:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import math
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -25,6 +26,8 @@ from ctrnn_synergies.rollout.task import TASKS, Task
 from ctrnn_synergies.studies import effects
 from ctrnn_synergies.studies.recipe import BY_HAND, Recipe, merged, with_named_objects
 from ctrnn_synergies.studies.whole_call import whole_call
+
+_LARGE = "large_genome."  # a preset's table of what differs `above` some number of genes
 
 
 @whole_call()
@@ -57,8 +60,16 @@ def build_recipe(
     name = given if isinstance(given, str) else _name_of(task)
     stated = _stated_keys(task) | ({"attach"} if task.attached else set())
     defaults = {key: x for key, x in preset_of(task, preset).items() if not is_under(key, stated)}
-    recipe = Recipe(task_name=name, experiment=Experiment(task=task))
-    recipe = configure(recipe, merged(defaults, changes))
+    if_large = {
+        key.removeprefix(_LARGE): defaults.pop(key) for key in [*defaults] if key.startswith(_LARGE)
+    }
+    blank = Recipe(task_name=name, experiment=Experiment(task=task))
+    recipe = configure(blank, merged(defaults, changes))
+    # An optimiser that the user names is theirs, with the preset's settings for it.
+    is_large = recipe.experiment.task.controller.gene_count > if_large.pop("above", math.inf)
+    if is_large and "optimiser.name" not in changes:
+        defaults = merged(defaults, if_large)
+        recipe = configure(blank, merged(defaults, changes))
     # What the preset says is taken on trust, and only the user's own settings are examined.
     own = {*stated, *changes}
     trusted = {key: x.plain for key, x in entries(recipe).items() if not is_under(key, own)}

@@ -1,6 +1,8 @@
 """Our tasks beside Gymnasium's own environments."""
 
 import runpy
+import subprocess
+import sys
 
 import gymnasium
 import jax
@@ -101,3 +103,10 @@ def test_the_pendulum_is_solved_and_its_exported_policy_runs_in_gymnasium():
     for _ in range(1000):
         observation, _, has_ended, _, _ = env.step(policy(observation))
         assert not has_ended
+
+
+def test_the_cheetahs_deprecated_model_leaves_no_log_in_the_working_folder(tmp_path):
+    program = "import ctrnn_synergies as cs; cs.make_recipe('HalfCheetah-v5')"
+    run = subprocess.run([sys.executable, "-c", program], capture_output=True, check=True)
+    assert b"settotalmass" not in run.stdout + run.stderr
+    assert not list(tmp_path.glob("*LOG*"))

@@ -1,13 +1,16 @@
 """What Gymnasium's tasks share: where the model comes from, the network, and the final score."""
 
 import abc
+import contextlib
 import dataclasses
 import functools
 import importlib.util
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
 import jax
+import mujoco
 import numpy as np
 import pydantic
 from jaxtyping import Array, ArrayLike, PRNGKeyArray
@@ -41,7 +44,19 @@ def body_from(file: str) -> Any:
     return dataclasses.field(default_factory=functools.partial(_load, file))
 
 
+@contextlib.contextmanager
+def _without_warnings() -> Iterator[None]:
+    """The cheetah's MJCF is deprecated, which MuJoCo would log in the user's working folder."""
+    handler = mujoco.get_mju_user_warning()
+    mujoco.set_mju_user_warning(lambda message: None)
+    try:
+        yield
+    finally:
+        mujoco.set_mju_user_warning(handler)
+
+
 @functools.cache
+@_without_warnings()
 def _load(file: str) -> Mjcf:
     package = importlib.util.find_spec("gymnasium")
     if package is None or package.origin is None:
@@ -119,7 +134,9 @@ class GymnasiumTask(RewardTask):
         ):
             return {}  # it cannot be exported
         policy, returns = policy_of(self, controller, seed), np.zeros(EPISODES)
-        with gymnasium.make(self.env_id) as env:
+        with _without_warnings():
+            env = gymnasium.make(self.env_id)
+        with env:
             for episode in range(EPISODES):
                 (observation, _), is_over = env.reset(seed=seed * EPISODES + episode), False
                 policy.reset()
