@@ -134,10 +134,8 @@ class TestGradient:
         # Rounding can move a slip of the dry friction by one step, which shows in a few.
         assert np.median(differences) < 1e-4
         assert differences.max() < 0.05
-        genomes, nudge = (
-            np.asarray(population(STROKE, 8), float),
-            1e-5 * np.asarray(xla / sizes[:, None], float),
-        )
+        genomes = np.asarray(population(STROKE, 8), float)
+        nudge = 1e-5 * np.asarray(xla / sizes[:, None], float)
         above, below = (
             rollout.evaluate(STROKE, genomes + shift, trials_of(STROKE, 4), engine="mujoco").fitness
             for shift in (nudge, -nudge)

@@ -95,10 +95,8 @@ def test_each_trial_has_its_own_masses_and_friction(engine):
             return {"spin": signals["joint_0.velocity[4]"]}
 
     task, controller, trials = inputs(Push(), 8)
-    scores, drawn = (
-        rollout.evaluate(task, controller, trials, engine=engine),
-        trials.trial.variation,
-    )
+    scores = rollout.evaluate(task, controller, trials, engine=engine)
+    drawn = trials.trial.variation
     assert np.ptp(drawn["mass_factors"][:, 2]) > 0.5
     np.testing.assert_allclose(
         scores.fitness * drawn["mass_factors"][:, 2], 0.5 * 0.005 * 2.5, 1e-5

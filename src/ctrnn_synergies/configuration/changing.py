@@ -123,6 +123,11 @@ def _validated(key: str, value: Any, annotation: Any, entry: Entry) -> Any:
         return _adapter(annotation).validate_python(value)
     except pydantic.PydanticSchemaGenerationError:
         kind = getattr(annotation, "__name__", annotation)
+        if isinstance(annotation, type) and dataclasses.is_dataclass(annotation):
+            kinds = sorted({x.__name__ for x in annotation.__subclasses__()}) or [kind]
+            raise InputError(
+                f"Cannot use {key} = {value!r}. Give an object of the class {' or '.join(kinds)}."
+            ) from None
         raise InputError(
             f"Cannot use {key} = {value!r} as {kind}. A setting is a number, a name, a tuple of "
             "them, or an object whose class has @settings."

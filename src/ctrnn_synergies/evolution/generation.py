@@ -64,10 +64,8 @@ def init(
         )
     else:
         genomes = first_genomes[jnp.arange(experiment.population) % len(first_genomes)]
-    count, statistics = (
-        jnp.asarray(generation, jnp.int32),
-        controller.statistics | (statistics or {}),
-    )
+    count = jnp.asarray(generation, jnp.int32)
+    statistics = controller.statistics | (statistics or {})
     champion = Champion(genomes[0], jnp.full((), jnp.inf, genomes.dtype), count, statistics)
     # Weak types, as of a plain Python number, would change after one step.
     optimiser = jax.tree.map(_strongly_typed, experiment.optimiser.init(optimiser_key, genomes))

@@ -73,10 +73,8 @@ def apply(stages: Sequence[Stage], progress: Progress, group: T) -> T:
     for key in sorted({key for stage in stages for key in (*stage.set, *stage.scale)}):
         base = jnp.asarray(get(group, key))
         values = jnp.array([stage.value(key, base) for stage in stages], float)
-        now, later = (
-            values[progress.stage],
-            values[jnp.minimum(progress.stage + 1, len(stages) - 1)],
-        )
+        now = values[progress.stage]
+        later = values[jnp.minimum(progress.stage + 1, len(stages) - 1)]
         speeds = jnp.array([stage.fade / stage.generations for stage in stages], float)
         share = jnp.minimum(speeds[progress.stage] * progress.generations, 1)
         later = now if is_choice(group, key) else later

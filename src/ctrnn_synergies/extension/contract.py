@@ -52,7 +52,8 @@ def _with_base(cls: type, base: type) -> type:
 def require_no_stray_names(cls: type, reserved: Collection[str] = ()) -> None:
     """Refuse a member that nothing uses, if it is nearly a hook's or a setting's name.
 
-    So too if it has one of the `reserved` names, which belong to settings that live elsewhere.
+    So too if it has one of the `reserved` names, which belong to settings that live elsewhere,
+    or one of the class's `_foreign_names`, which other libraries use for the same thing.
     """
     own = [base for base in cls.__mro__ if not _is_ours(base)]
     used = {name for base in own for member in vars(base).values() for name in _names_in(member)}
@@ -72,7 +73,8 @@ def require_no_stray_names(cls: type, reserved: Collection[str] = ()) -> None:
                 for x in inherited - _members(base)
                 if callable(getattr(cls, x, None)) == is_method
             ]
-            for meant in difflib.get_close_matches(name.lower(), open_names, n=1, cutoff=0.8):
+            wanted = getattr(cls, "_foreign_names", {}).get(name, name.lower())
+            for meant in difflib.get_close_matches(wanted, open_names, n=1, cutoff=0.8):
                 raise InputError(
                     f"Nothing uses {base.__name__}.{name}. Did you mean {meant}? If not, begin its "
                     "name with an underscore."

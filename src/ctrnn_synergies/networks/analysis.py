@@ -36,10 +36,8 @@ def simulate(
     method: ctrnn.Method = "euler",
 ) -> Float[np.ndarray, "step neuron"]:
     """The states after each step, in float64, under constant inputs."""
-    fastest, limit = (
-        float(np.min(network.time_constants)),
-        MAX_SIMULATED_VALUES // len(network.biases),
-    )
+    fastest = float(np.min(network.time_constants))
+    limit = MAX_SIMULATED_VALUES // len(network.biases)
     if method not in ctrnn.STEPS:
         raise InputError(f"Unknown method {method!r}. Choose from {', '.join(ctrnn.STEPS)}.")
     if not 0 < dt <= fastest:

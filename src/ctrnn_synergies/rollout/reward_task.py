@@ -59,6 +59,11 @@ class RewardTask(Task):
     """
 
     wiring: ClassVar[Wiring]
+    _foreign_names: ClassVar[dict[str, str]] = {
+        **dict.fromkeys(("terminated", "done", "is_done", "is_terminal"), "ends_trial"),
+        **dict.fromkeys(("max_episode_steps", "episode_length"), "steps"),
+        **dict.fromkeys(("action_repeat", "n_frames", "n_substeps"), "frame_skip"),
+    }
     defining_settings = ("frame_skip",)
     steps: Count = 500  # of the controller
     frame_skip: Annotated[int, pydantic.Field(ge=1, le=10_000)] = static(1)  # physics steps in each

@@ -37,8 +37,6 @@ class Trials(NamedTuple):
 
 
 def episode_of(task: Task, controller: Controller, trials: Trials) -> Episode:
-    neurons, noise_key = (
-        controller.initial_states(trials.key),
-        jax.random.fold_in(trials.key, 2**31 - 1),
-    )
+    neurons = controller.initial_states(trials.key)
+    noise_key = jax.random.fold_in(trials.key, 2**31 - 1)
     return Episode(task, controller, trials.trial, neurons, noise_key)

@@ -63,10 +63,8 @@ def _numbers(module: Module, first_states: Any) -> dict[str, Any]:
     wiring, network, known = module.wiring, module.network, module.statistics
     sensor_weights = np.zeros((len(wiring.inputs), wiring.size))
     np.add.at(sensor_weights, wiring.sensor_endpoints, np.asarray(module.numbers.sensor_gains))
-    readout, gains = (
-        np.zeros((len(wiring.outputs), wiring.size)),
-        iter(np.asarray(module.numbers.motor_gains)),
-    )
+    readout = np.zeros((len(wiring.outputs), wiring.size))
+    gains = iter(np.asarray(module.numbers.motor_gains))
     for row, (_, neuron, antagonist, has_gain) in zip(readout, wiring.outputs, strict=True):
         gain = next(gains) if has_gain else 1
         for place, sign in ((neuron, 1), (antagonist, -1)):

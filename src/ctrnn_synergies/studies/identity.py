@@ -30,10 +30,8 @@ def task_trace(task: Task, controller: Controller | None = None) -> Trace:
 
 
 def optimiser_trace(experiment: Experiment) -> Trace:
-    optimiser, sizes = (
-        experiment.optimiser,
-        (experiment.population, experiment.task.controller.gene_count),
-    )
+    optimiser = experiment.optimiser
+    sizes = (experiment.population, experiment.task.controller.gene_count)
     return once((jax.tree.structure(optimiser), sizes), lambda: trace_optimiser(optimiser, *sizes))
 
 

@@ -118,10 +118,8 @@ def resume(
         changes = {} if generations is None else {"generations": generations}
         recipe = identity.stamped(configure(stored.recipe(), changes))
         checkpoint = folder.load_checkpoint()
-        search, was_float64 = (
-            Search.restore(recipe, checkpoint),
-            checkpoint.population.dtype == float,
-        )
+        search = Search.restore(recipe, checkpoint)
+        was_float64 = checkpoint.population.dtype == float
         if recipe.generations < search.generation:
             raise InputError(
                 f"The run has done {search.generation} generations already. The number to give is "

@@ -82,10 +82,8 @@ def held_out(
 
 def warn_if_simulators_part(result: Result, evaluation: Mapping[str, Any]) -> None:
     """Compare the champion's error on the training engine with C MuJoCo's, on the same trials."""
-    experiment, trained = (
-        result.recipe.phase(result.provenance["phase"]),
-        result.provenance["validation_error"],
-    )
+    experiment = result.recipe.phase(result.provenance["phase"])
+    trained = result.provenance["validation_error"]
     errors = result.history["champion_error"]
     # An error that has come down to nearly nothing may double without meaning anything.
     progress = np.ptp(np.r_[errors[np.isfinite(errors)], trained])

@@ -91,10 +91,8 @@ class StoredRun:
 
     def require_no_other_settings(self) -> None:
         """Refuse a task or an optimiser with new values, which the stored ones would replace."""
-        task, settings = (
-            TASKS.find(self.known_task or self._bare_task()),
-            self.description["settings"],
-        )
+        task = TASKS.find(self.known_task or self._bare_task())
+        settings = self.description["settings"]
         stated = stated_keys(task) if self.known_task else ()
         defaults = self.description.get("defaults", {})
         given = {

@@ -95,10 +95,8 @@ def test_the_pendulum_is_solved_and_its_exported_policy_runs_in_gymnasium():
         result.evaluation["gymnasium_return"]
         >= gymnasium.spec("InvertedPendulum-v5").reward_threshold
     )
-    policy, env = (
-        runpy.run_path(str(cs.export("run", "policy.py")))["Policy"](),
-        gymnasium.make("InvertedPendulum-v5"),
-    )
+    policy = runpy.run_path(str(cs.export("run", "policy.py")))["Policy"]()
+    env = gymnasium.make("InvertedPendulum-v5")
     observation, _ = env.reset(seed=123)
     for _ in range(1000):
         observation, _, has_ended, _, _ = env.step(policy(observation))

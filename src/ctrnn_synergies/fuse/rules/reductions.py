@@ -37,10 +37,8 @@ def _arg_best(beats: Combine, site: Site, x: Nodes, *, axes: Sequence[int], **_:
     for number, layer in enumerate(layers[1:], 1):
         # The first NaN wins, as in NumPy.
         wins = each(lambda new, old: beats(new, old) | (new.is_nan() & ~old.is_nan()), layer, best)
-        best, where = (
-            each(select, wins, layer, best),
-            each(select, wins, site.filled(number), where),
-        )
+        best = each(select, wins, layer, best)
+        where = each(select, wins, site.filled(number), where)
     return where
 
 

@@ -91,10 +91,8 @@ class Arm(Body):
             )
             offset = jnp.array([signals["target_x"], signals["target_y"]])
             carry = signals["position"] * offset / (length(offset) + FULL_SPEED)
-            commands, lift = (
-                FULL_SPEED * (stroke + carry) / _SPEED_PER_COMMAND,
-                2 * signals["position"],
-            )
+            commands = FULL_SPEED * (stroke + carry) / _SPEED_PER_COMMAND
+            lift = 2 * signals["position"]
         if self.drive != "joints":
             commands = self._joint_motion(state, commands)
         if self._servo_gain:

@@ -130,11 +130,9 @@ class Position(ArmTask):
         signals: Signals,
         tally: PositionTally,
     ) -> PositionTally:
-        timing, effort, down = (
-            trial.timing,
-            rest.effort(self.body, signals),
-            self.body.pen_is_down(state),
-        )
+        timing = trial.timing
+        effort = rest.effort(self.body, signals)
+        down = self.body.pen_is_down(state)
         hand, on = self.body.hand(state), timing.is_signalled(step)
         distance = length(hand - trial.target)
         lateness = jnp.clip((step - timing.onset) / jnp.maximum(timing.duration, 1), 0, 1)

@@ -152,10 +152,8 @@ class Curve(_Shape):
     ) -> ArcTally:
         hand = self.body.hand(state)
         # Distance is averaged over the ink, so that standing on the arc earns nothing.
-        ink, distance = (
-            length(hand - tally.hand),
-            distance_from_arc((hand - trial.start) * self._mirror),
-        )
+        ink = length(hand - tally.hand)
+        distance = distance_from_arc((hand - trial.start) * self._mirror)
         return ArcTally(hand, tally.ink + ink, tally.ink_times_distance + ink * distance)
 
     def score(self, trial: ShapeTrial, state: BodyState, tally: ArcTally) -> Score:

@@ -210,11 +210,9 @@ class Stroke(ArmTask):
     def score(self, trial: StrokeTrial, state: BodyState, tally: StrokeTally) -> Score:
         wanted_length = trial.length_after(trial.steps)
         divisor = jnp.maximum(wanted_length, LENGTH_PER_STEP)
-        line, rest_torque, constants = (
-            tally.line.line(divisor),
-            tally.rest.rest_torque,
-            self.fitness,
-        )
+        line = tally.line.line(divisor)
+        rest_torque = tally.rest.rest_torque
+        constants = self.fitness
         tracking_error = jnp.sqrt(tally.squared_distance / trial.steps + 1e-20)
         if constants.kind == "thesis":
             # A silent trial has no line to judge.

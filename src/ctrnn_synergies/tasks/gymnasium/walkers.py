@@ -32,13 +32,8 @@ class Spatial(Upright):
 @settings
 class Ant(Spatial):
     env_id, presets = "Ant-v5", PRESETS / "ant.toml"
-    observation_size, joint_count, reset_noise, has_normal_speeds, control_cost = (
-        105,
-        27,
-        0.1,
-        True,
-        0.5,
-    )
+    observation_size, joint_count = 105, 27
+    reset_noise, has_normal_speeds, control_cost = 0.1, True, 0.5
     body: Mjcf = body_from("ant.xml")
     frame_skip: int = 5
     network: Encoding = network_for(0.05)
@@ -62,13 +57,8 @@ class Ant(Spatial):
 @settings
 class Humanoid(Spatial):
     env_id, presets = "Humanoid-v5", PRESETS / "humanoid.toml"
-    observation_size, joint_count, reset_noise, control_cost, healthy_reward = (
-        348,
-        45,
-        0.01,
-        0.1,
-        5.0,
-    )
+    observation_size, joint_count = 348, 45
+    reset_noise, control_cost, healthy_reward = 0.01, 0.1, 5.0
     body: Mjcf = body_from("humanoid.xml")
     frame_skip: int = 5
     network: Encoding = network_for(0.015)

@@ -68,10 +68,8 @@ def write(
                 f"{key} would have no effect. Writing takes body.*, and with feedback "
                 "place_gain and speed_gain."
             )
-    task, plan = (
-        configure(PlannedWriting(), {**(settings or {}), **blind}),
-        motor_plan.make_plan(marks, speed),
-    )
+    task = configure(PlannedWriting(), {**(settings or {}), **blind})
+    plan = motor_plan.make_plan(marks, speed)
     steps = _simulate(dataclasses.replace(task, attached=_synergies(task, synergies)), plan)
     writing = Writing(str(text) if is_text else "", size, marks, steps, plan.mark)
     if path:
