@@ -123,8 +123,8 @@ def _validated(key: str, value: Any, annotation: Any, entry: Entry) -> Any:
         return _adapter(annotation).validate_python(value)
     except pydantic.PydanticSchemaGenerationError:
         kind = getattr(annotation, "__name__", annotation)
-        if isinstance(annotation, type) and dataclasses.is_dataclass(annotation):
-            kinds = sorted({x.__name__ for x in annotation.__subclasses__()}) or [kind]
+        heirs = type.__subclasses__(annotation) if isinstance(annotation, type) else []
+        if kinds := sorted({x.__name__ for x in heirs if dataclasses.is_dataclass(x)}):
             raise InputError(
                 f"Cannot use {key} = {value!r}. Give an object of the class {' or '.join(kinds)}."
             ) from None
