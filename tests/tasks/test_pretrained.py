@@ -101,7 +101,11 @@ def test_its_preset_is_the_recipe_that_made_it(name):
     given |= LAST_POLISH if name == "blend" else {}
     recipe = cs.make_recipe(shipped.provenance["task"], presets.get(ending, "default"), given)
     described = json.loads(json.dumps(cs.describe(recipe)))
-    assert json.loads(json.dumps(cs.describe(shipped.recipe))) == described
+    made_with = json.loads(json.dumps(cs.describe(shipped.recipe)))
+    if made_with.get("body.pen_contact") is False:  # so nothing read the pen's friction
+        for stage in made_with["stages"]:
+            stage["set"].pop("body.pen_friction", None)
+    assert made_with == described
     for module, given in shipped.stored.attached.items():  # they are the ones that ship now
         np.testing.assert_array_equal(
             given.numbers.weights, recipe.experiment.task.attached[module].numbers.weights

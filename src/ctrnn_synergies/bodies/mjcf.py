@@ -82,10 +82,6 @@ class Mjcf(Body):
         if any(isinstance(scale, int | float) and scale != 1 for scale in scales):
             vars(self)["tunable"] = True
 
-    def check(self) -> None:
-        if self.control_range != "raw" and not self.model.actuator_ctrllimited.any():
-            raise InputError("body.control_range needs actuators with a ctrlrange, and none has.")
-
     @property
     def model(self) -> mujoco.MjModel:
         return self.compiled
