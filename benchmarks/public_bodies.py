@@ -23,7 +23,7 @@ from ctrnn_synergies.studies.whole_call import whole_call
 
 SUITE = Path(importlib.util.find_spec("dm_control").origin).parent / "suite"
 TEST_DATA = Path(importlib.util.find_spec("mujoco").origin).parent / "mjx" / "test_data"
-GENERATIONS, ROUNDS, SECONDS = 25, 5, 1.0
+GENERATIONS, ROUNDS, SECONDS = 25, 21, 0.3
 
 
 def task_on(file, reward_of, **fields):

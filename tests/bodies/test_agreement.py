@@ -55,7 +55,11 @@ MODELS = {
         swing(world=FLOOR + WHEEL.format('contype="2" conaffinity="2"')),
         None,
     ),
-    "a wheel that may hit the arm": (swing(world=WHEEL.format("")), "slow to collide the cylinder"),
+    "a wheel that may hit the arm": (swing(world=WHEEL.format("")), None),
+    "a post that is most of the work": (
+        swing(world='<body pos="2 0 1"><joint/><geom type="cylinder" size=".1 .1"/></body>'),
+        "slow to collide the cylinder",
+    ),
     "delayed control": (swing(motor='delay="0.1" nsample="12"'), "ignores the actuators' delay"),
     "delayed sensor": (swing(sensor=LATE), "ignores the sensors' delay"),
     "two at once": (

@@ -133,9 +133,10 @@ class _Simulations:
             for view, where in columns:
                 view[...] = source[:, where].reshape(view.shape)
         # MuJoCo would replace bad values with zeros and write a log file about it.
-        sound = abs(rows).max(axis=1) < mujoco.mjMAXVAL
+        sound = np.einsum("ij->i", abs(rows)) < mujoco.mjMAXVAL  # far faster than `max` on rows
+        chosen = None if sound.all() else sound  # a mask slows a small model by a twelfth
         with contextlib.suppress(SimulationError):  # the status names those that failed
-            self.batch.step(sound, count) if count else self.batch.forward(sound)
+            self.batch.step(chosen, count) if count else self.batch.forward(chosen)
         sound &= self.batch.status == 0
         for number in np.flatnonzero(sound) if self.singly else ():
             self._read(number, has_stepped=count > 0)

@@ -24,6 +24,7 @@ _FEATURES = {
 }
 _SLOW_SHAPES = ("mesh", "hfield", "sdf")
 _SLOW_OFF_A_PLANE = ("cylinder", "ellipsoid")  # MJX finds their other contacts by gradient descent
+_DOFS_PER_SEARCHED_PAIR = 3  # what fusion gains on these pays for one such pair
 # From here on C MuJoCo is the faster on a CPU, since it skips the pairs that are far apart.
 _MOST_PAIRS = 60
 
@@ -49,14 +50,21 @@ def missing_collision(model: mujoco.MjModel) -> str | None:
 def slowness(model: mujoco.MjModel) -> str | None:
     """Why a kernel would be slower than C MuJoCo, or too large to build."""
     pairs = mjx_step.colliding_pairs(model)
-    for pair in (x for x in pairs if mjx_step.can_collide(model, *x)):
-        is_on_plane = _shape(model, pair[0]) == "plane"
-        for geom in pair:
-            if _shape(model, geom) in _SLOW_SHAPES + (() if is_on_plane else _SLOW_OFF_A_PLANE):
-                return (
-                    f"MJX is slow to collide {_described(model, geom)}. Let planes, spheres and "
-                    "capsules collide in its place."
-                )
+    possible = [x for x in pairs if mjx_step.can_collide(model, *x)]
+    slow = [geom for pair in possible for geom in pair if _shape(model, geom) in _SLOW_SHAPES]
+    searched = [
+        rounded[0]
+        for pair in possible
+        if _shape(model, pair[0]) != "plane"
+        and (rounded := [geom for geom in pair if _shape(model, geom) in _SLOW_OFF_A_PLANE])
+    ]
+    if len(searched) * _DOFS_PER_SEARCHED_PAIR > model.nv:
+        slow += searched
+    if slow:
+        return (
+            f"MJX is slow to collide {_described(model, slow[0])}. Let planes, spheres and "
+            "capsules collide in its place."
+        )
     if len(pairs) > _MOST_PAIRS:
         return (
             f"MJX would test {len(pairs)} pairs of geoms in every step. Keep at most "

@@ -13,6 +13,8 @@ from jaxtyping import Array, ArrayLike, Float
 States = Float[Array, " neuron"]
 Method = Literal["euler", "rk4"]
 
+_SMALL_MATRIX = 256  # on a CPU, XLA's call of a library for each product would take longer
+
 
 class CTRNN(NamedTuple):
     time_constants: Float[Array, " neuron"]  # tau, in seconds
@@ -26,6 +28,14 @@ def outputs(network: CTRNN, states: States) -> States:
     return jax.nn.sigmoid(network.gains * (states + network.biases))
 
 
+def weighted_sums(
+    values: Float[Array, " source"], weights: Float[Array, "source target"]
+) -> States:
+    if weights.size <= _SMALL_MATRIX:
+        return jnp.sum(values[..., None] * weights, axis=-2)
+    return jnp.dot(values, weights, precision="highest")
+
+
 Rates = Callable[[CTRNN, States], States]
 
 
@@ -33,7 +43,7 @@ def change(
     network: CTRNN, states: States, inputs: ArrayLike, dt: ArrayLike = 1.0, rates: Rates = outputs
 ) -> States:
     """dy/dt, times `dt`."""
-    drive = jnp.dot(rates(network, states), network.weights, precision="highest")
+    drive = weighted_sums(rates(network, states), network.weights)
     return dt / network.time_constants * (drive + inputs - states)
 
 

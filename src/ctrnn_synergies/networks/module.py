@@ -130,7 +130,7 @@ class Module:
         if not self.wiring.sensor_connections:  # a slice, which XLA runs far faster than a scatter
             return inputs.at[: len(sensed)].set(gains * sensed)
         if self.wiring.has_dense_inputs:
-            return jnp.dot(sensed, gains.reshape(len(sensed), -1), precision="highest")
+            return ctrnn.weighted_sums(sensed, gains.reshape(len(sensed), -1))
         sources, targets = self.wiring.sensor_endpoints
         return inputs.at[targets].add(gains * sensed[sources])
 
