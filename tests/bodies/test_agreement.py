@@ -137,3 +137,12 @@ def test_a_run_says_so_if_its_champion_does_otherwise_in_c_mujoco(monkeypatch):
         result = cs.evolve(task_on(swing(motor='damping="5"')), **TINY)
     with warnings.catch_warnings(action="error"):
         scoring.warn_if_simulators_part(result, {"error": result.provenance["validation_error"]})
+
+
+def test_the_float64_comparison_leaves_mjxs_constants_fit_for_float32():
+    """Runge-Kutta's table is a NumPy array, and this is outside any whole call."""
+    task = task_on(swing('integrator="RK4"', joint='damping="0.0123"'))
+    genomes = jnp.full((1, task.controller.gene_count), 0.6)
+    trials = cs.Trials.draw(task.training_trial, jax.random.key(0), 2)
+    xla, c = (rollout.evaluate(task, genomes, trials, engine=x).fitness for x in ("xla", "mujoco"))
+    np.testing.assert_allclose(xla, c, rtol=1e-3)

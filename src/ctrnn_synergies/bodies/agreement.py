@@ -22,6 +22,7 @@ from ctrnn_synergies.bodies.mjcf import Mjcf
 from ctrnn_synergies.bodies.naming import names_of
 from ctrnn_synergies.bodies.snapshot import Snapshot, snapshot
 from ctrnn_synergies.files import cache_folder, write_atomically
+from ctrnn_synergies.fuse.jax_versions import in_float64
 
 _METHOD = 1  # part of a verdict's name on disk, so raise it when this test changes
 _RUNS, _SAMPLES_PER_RUN, _SECONDS, _MOST_STEPS = 16, 12, 1.5, 600
@@ -154,7 +155,7 @@ def _step_in_mjx(model: mujoco.MjModel, samples: _Samples) -> tuple[np.ndarray, 
         return jax.numpy.concatenate([after.qvel, after.act, after.sensordata]), _summary(*contacts)
 
     cpu = jax.local_devices(backend="cpu")[0]
-    with jax.enable_x64(True), jax.default_device(cpu), warnings.catch_warnings():
+    with in_float64(), jax.default_device(cpu), warnings.catch_warnings():
         warnings.simplefilter("ignore", fuse.FallbackWarning)
         # A kernel compiles sooner than XLA's program, unless it turns out to be too large.
         compiled = step if suspects.slowness(model) else fuse.fuse(step, fallback=True)

@@ -62,3 +62,10 @@ def fresh_numpy_constants() -> Iterator[None]:
         yield
     finally:
         dtypes.canonicalize_value = convert
+
+
+@contextlib.contextmanager
+def in_float64() -> Iterator[None]:
+    """Compute in float64, and share no converted constant with float32 traces before or after."""
+    with jax.enable_x64(True), fresh_numpy_constants():
+        yield

@@ -13,7 +13,7 @@ from jaxtyping import PRNGKeyArray
 from ctrnn_synergies import fuse
 from ctrnn_synergies.bodies import agreement, mjx_step, mujoco_step, suspects
 from ctrnn_synergies.errors import InputError
-from ctrnn_synergies.fuse.jax_versions import fresh_numpy_constants
+from ctrnn_synergies.fuse.jax_versions import in_float64
 from ctrnn_synergies.rollout import closed_loop
 from ctrnn_synergies.rollout.closed_loop import Episode, Simulator
 from ctrnn_synergies.rollout.task import Task, as_task
@@ -98,7 +98,7 @@ def float64_if_reference(function: Callable[..., Any]) -> Callable[..., Any]:
         if engine != "mujoco":
             return function(*args, engine=engine, **options)
         cpu = jax.local_devices(backend="cpu")[0]
-        with jax.enable_x64(True), jax.default_device(cpu), fresh_numpy_constants():
+        with in_float64(), jax.default_device(cpu):
             args = jax.tree.map(functools.partial(_widened_on, cpu), args)
             return jax.device_get(function(*args, engine=engine, **options))
 
