@@ -11,14 +11,14 @@ import pytest
 import ctrnn_synergies as cs
 from ctrnn_synergies.rollout import resolve_engine
 from ctrnn_synergies.studies import presets, sweeps
-from ctrnn_synergies.studies.comparison import contenders, report
+from ctrnn_synergies.studies.comparison import budgets
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 
 ROOT = Path(__file__).parents[1]
 GENERATIONS, BUDGET = 2, 3e6
 PAGES = [
-    page
+    pytest.param(page, id=page.name, marks=[pytest.mark.slow] * (page.stem == "comparison"))
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
     if "```python" in page.read_text()
 ]
@@ -33,7 +33,7 @@ def small(monkeypatch, tmp_path):
 
     for home in (presets, sweeps):
         monkeypatch.setattr(home, "build_recipe", short)
-    monkeypatch.setattr(report, "DEFAULT_BUDGET", BUDGET)
+    monkeypatch.setattr(budgets, "budget_for", lambda *args, **options: BUDGET)
     monkeypatch.chdir(tmp_path)
 
 
@@ -60,13 +60,12 @@ def test_sweep_constants():
 @pytest.mark.slow
 def test_compare_architectures_is_fair():
     table, summary, contrasts, folder = example("compare_architectures")["comparison"]
-    assert summary["arm"].tolist() == list(contenders.ARMS)
-    assert (len(table), len(contrasts)) == (15, 10)
+    assert (len(table), len(summary), len(contrasts)) == (28, 7, 21)
     assert table["steps"].between(0.8 * BUDGET, BUDGET).all()
-    assert table["parameters"].between(0.95 * 315, 1.05 * 315).all()
+    assert table["parameters"].between(0.95 * 600, 1.05 * 600).all()
     assert np.isfinite(table[["error", "mutational_damage", "adapted_error"]]).all(axis=None)
     champions = [cs.load(path) for path in table.query("seed == 0")["champion"]]
-    assert [len(champion.evolved_modules) for champion in champions] == [1, 1, 3, 1, 1]
+    assert [len(champion.evolved_modules) for champion in champions] == [1, 1, 5, 1, 1, 1, 1]
     assert len({frozenset(champion.controller.sensors) for champion in champions}) == 1
     assert len({champion.recipe.experiment.optimiser.name for champion in champions}) == 1
     assert champions[4].history["stage"].max() > champions[3].history["stage"].max()
@@ -88,7 +87,7 @@ def test_pure_steps():
     assert best[-10:].mean() > best[:10].mean()
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES)
 def test_the_code_in_the_manual_runs(page):
     shutil.copy(ROOT / "examples" / "cart_pole.xml", ".")
     blocks = re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)

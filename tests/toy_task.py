@@ -74,3 +74,16 @@ class Push:
         gap = jnp.abs(trial.mark - state.qpos[0])
         fitness = jnp.where(tally > self.poison_above, jnp.nan, self.bonus - gap)
         return Score(fitness, gap, {"gap": gap, "hardest_push": tally})
+
+
+@settings
+class Steer(Push):
+    """A second module tells the pusher where the mark is."""
+
+    @property
+    def controller(self):
+        own = Module(wiring=layered(["offset"], 2, ["gap"]), encoding=self.network)
+        return Controller(modules={"guide": own})
+
+    def sense(self, trial, step, state, tally):
+        return {"offset": trial.mark - state.qpos[0]}

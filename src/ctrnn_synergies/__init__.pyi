@@ -17,6 +17,8 @@ from .networks.controller import Controller as Controller
 from .networks.ctrnn import CTRNN as CTRNN
 from .networks.genome import Encoding as Encoding
 from .networks.genome import Genes as Genes
+from .networks.gru import GRU as GRU
+from .networks.mlp import MLP as MLP
 from .networks.module import Module as Module
 from .networks.module import Signals as Signals
 from .networks.wiring import Output as Output
@@ -36,6 +38,7 @@ from .rollout.reward_task import RewardTask as RewardTask
 from .storage.network_files import read_network as read_network
 from .storage.network_files import write_network as write_network
 from .studies.comparison import compare as compare
+from .studies.comparison import compare_series as compare_series
 from .studies.exporting import export as export
 from .studies.pictures import animate as animate
 from .studies.pictures import plot as plot
@@ -61,6 +64,7 @@ from .tasks.arm.shapes import Curve as Curve
 from .tasks.arm.shapes import Diagonal as Diagonal
 from .tasks.arm.stroke import Stroke as Stroke
 from .tasks.arm.thesis import reproduce_thesis as reproduce_thesis
+from .tasks.arm.trace import Trace as Trace
 from .tasks.arm.writing.ink import Writing as Writing
 from .tasks.arm.writing.write import write as write
 from .tasks.legged.body import Legged as Legged

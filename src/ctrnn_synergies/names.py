@@ -14,6 +14,7 @@ TASKS = {
     "diagonal": f"{_ARM}.shapes:Diagonal",
     "curve": f"{_ARM}.shapes:Curve",
     "letter": f"{_ARM}.letter:Letter",
+    "trace": f"{_ARM}.trace:Trace",
     "fetch": f"{_LEGGED}.fetch:Fetch",
     "locomotion": f"{_LEGGED}.fetch:Locomotion",
     **{
@@ -47,4 +48,8 @@ OPTIMISERS = {
     **{name: f"{_OPTIMISERS}.evosax_adapter:ALGORITHMS.{name}" for name in _EVOSAX},
 }
 
-NEURON_MODELS = {"ctrnn": "ctrnn_synergies.networks.module:Module"}
+NEURON_MODELS = {
+    "ctrnn": "ctrnn_synergies.networks.module:Module",
+    "mlp": "ctrnn_synergies.networks.mlp:MLP",
+    "gru": "ctrnn_synergies.networks.gru:GRU",
+}

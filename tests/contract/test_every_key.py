@@ -28,8 +28,10 @@ from ctrnn_synergies.studies.whole_call import once, whole_call
 OTHER_NAMES = {
     "module_name": "other",
     "neuron_model.name": "outside:EchoState",
+    "monolith_model": "gru",
     "keyframe": "home",
     "glyphs": "C",
+    "practised": "C",
     "thawed": ["up"],
     "senses": ["hand_x"],
     "body_genes": ["splay"],

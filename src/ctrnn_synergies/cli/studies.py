@@ -1,5 +1,6 @@
 """The commands that make many runs."""
 
+import functools
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -83,10 +84,22 @@ def sweep(
 def compare(
     task: options.Task,
     seeds: Seeds = 12,
-    budget: Annotated[float | None, typer.Option(help="Simulated steps per run (3e8).")] = None,
+    budget: Annotated[float | None, typer.Option(help="Simulated steps per run.")] = None,
     threshold: Annotated[
-        float | None, typer.Option(help="The error that counts as success (0.25; letter 0.06).")
+        float | None, typer.Option(help="The error that counts as success.")
     ] = None,
+    arm: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="Only these: charged, shared, all-at-once, monolithic, shaped, mlp, gru."
+        ),
+    ] = None,
+    stage_one: Annotated[
+        list[str] | None, typer.Option(metavar="TASK", help="A task that makes one of the modules.")
+    ] = None,
+    series: Annotated[
+        bool, typer.Option("--series", help="Teach the task's lessons one after another.")
+    ] = False,
     tuning_seeds: Annotated[int, typer.Option(help="Seeds for choosing each step size.")] = 3,
     preset: options.Preset = "default",
     seed: options.Seed = None,
@@ -102,12 +115,16 @@ def compare(
     """Evolve a task with modular and monolithic controllers at an equal cost."""
     _join(distributed)
     flags = {"seed": seed, "generations": generations, "population": population, "engine": engine}
+    if series and arm:
+        raise InputError("A series has its own four arms, so leave out --arm.")
+    run: Any = library.compare_series if series else functools.partial(library.compare, arms=arm)
     with display.progress_bar("runs") as update:
-        outcome = library.compare(
+        outcome = run(
             task,
             seeds=seeds,
             budget=budget,
             threshold=threshold,
+            stage_one=stage_one,
             tuning_seeds=tuning_seeds,
             preset=preset,
             settings=options.gather(config, assignments, **flags),
@@ -115,7 +132,11 @@ def compare(
             on_progress=lambda step, done, total: update(done, total, step),
         )
     # The whole summary is three terminals wide.
-    main_columns = ["arm", "error", "error_low", "error_high", "success_rate", "expected_cost"]
+    main_columns = ["arm", "error", "error_low", "error_high", "interval", "success_rate"]
+    if series:
+        main_columns = ["arm", "lesson", "cost", "error", "final_error", "success_rate"]
+    elif not as_json and not distributed:
+        print(outcome.verdict)
     summary = outcome.summary if as_json else outcome.summary[main_columns]
     display.show_table(outcome.folder, len(outcome.runs), "arms", summary, as_json)
 

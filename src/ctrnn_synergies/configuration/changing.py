@@ -123,7 +123,7 @@ def _validated(key: str, value: Any, annotation: Any, entry: Entry) -> Any:
         return _adapter(annotation).validate_python(value)
     except pydantic.PydanticSchemaGenerationError:
         kind = getattr(annotation, "__name__", annotation)
-        heirs = type.__subclasses__(annotation) if isinstance(annotation, type) else []
+        heirs: list[type] = type.__subclasses__(annotation) if isinstance(annotation, type) else []
         if kinds := sorted({x.__name__ for x in heirs if dataclasses.is_dataclass(x)}):
             raise InputError(
                 f"Cannot use {key} = {value!r}. Give an object of the class {' or '.join(kinds)}."

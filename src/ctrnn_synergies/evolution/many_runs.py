@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import jax
@@ -13,6 +14,7 @@ from jaxtyping import PRNGKeyArray
 from ctrnn_synergies.evolution import generation
 from ctrnn_synergies.evolution.experiment import Experiment
 from ctrnn_synergies.evolution.generation import Info, State, with_keys_as_in, with_plain_keys
+from ctrnn_synergies.fuse.cpu import thread_count
 
 Run = tuple[PRNGKeyArray, State, Experiment]
 
@@ -31,12 +33,29 @@ def run(runs: Sequence[Run], count: int, slots: int) -> list[tuple[State, Info]]
 
     The program is compiled for `slots` runs, a multiple of the number of devices.
     """
+    results = _run_sharded(_stacked(runs, count, slots), side_by_side())
+    return _unstacked(multihost_utils.process_allgather(results, tiled=True), runs, count)
+
+
+def run_in_threads(runs: Sequence[Run], count: int) -> list[tuple[State, Info]]:
+    """The same on one CPU device, for runs that cannot keep all its cores busy."""
+    # JAX's settings belong to a thread, so only the compiled program is called in the others.
+    inputs = [jax.device_put(_stacked([x], count, 1)) for x in runs]
+    program = _run_sharded.lower(inputs[0], False).compile()
+    with ThreadPoolExecutor(min(len(runs), thread_count())) as pool:
+        results = list(pool.map(lambda x: jax.device_get(program(x)), inputs))
+    return [_unstacked(x, runs[:1], count)[0] for x in results]
+
+
+def _stacked(runs: Sequence[Run], count: int, slots: int) -> Any:
     count = min(count, generation.MAX_GENERATIONS_PER_DISPATCH)
     rows = [(jax.random.key_data(key), with_plain_keys(state), x, count) for key, state, x in runs]
     rows += [(*rows[0][:3], 0)] * (slots - len(rows))  # a spare slot runs no generations
-    stacked = jax.tree.map(lambda *leaves: np.stack(leaves), *jax.device_get(rows))
-    results = _run_sharded(stacked, side_by_side())
-    states, infos = multihost_utils.process_allgather(results, tiled=True)
+    return jax.tree.map(lambda *leaves: np.stack(leaves), *jax.device_get(rows))
+
+
+def _unstacked(results: Any, runs: Sequence[Run], count: int) -> list[tuple[State, Info]]:
+    states, infos = results
     return [
         (
             with_keys_as_in(runs[0][1], jax.tree.map(lambda x, n=n: x[n], states)),

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from ctrnn_synergies import names
-from ctrnn_synergies.configuration import settings
+from ctrnn_synergies.configuration import MAX_COUNT, settings
 from ctrnn_synergies.extension import Registry
 
 Genomes = Float[Array, "individual gene"]
@@ -69,6 +69,14 @@ class Optimiser(abc.ABC):
         """
         own = {field.name for field in dataclasses.fields(self)}
         return next(({x: size * tuning} for x, size in _LARGE_STEPS.items() if x in own), {})
+
+    def stretched(self, factor: float) -> dict[str, Any]:
+        """The fields that suit a run with `factor` times the generations, for `compare`.
+
+        By default, those whose names end in `generations` are scaled.
+        """
+        names = (x.name for x in dataclasses.fields(self) if x.name.endswith("generations"))
+        return {x: min(max(1, round(getattr(self, x) * factor)), MAX_COUNT) for x in names}
 
     @property
     def name(self) -> str:

@@ -11,7 +11,7 @@ from ctrnn_synergies.networks.module import Module
 from ctrnn_synergies.networks.wiring import Output, Wiring, connect, layered
 
 Architecture = Literal["as-given", "all-at-once", "monolithic"]
-Match = Literal["parameters", "neurons"]
+Match = Literal["parameters", "parameters-exactly", "neurons"]
 
 
 def side_by_side(
@@ -77,7 +77,7 @@ def monolith_for(
     single = {name: name in gained for name in (*driven, *others) if name not in opposed}
 
     def size(modules: Iterable[Module]) -> int:
-        return sum(m.gene_count if match == "parameters" else m.wiring.size for m in modules)
+        return sum(m.wiring.size if match == "neurons" else m.gene_count for m in modules)
 
     def candidate(hidden: int) -> Module:
         wiring = _monolith(sorted(modular.sensors), hidden, paired, single)
@@ -89,7 +89,22 @@ def monolith_for(
         if abs(size([larger]) - wanted) >= abs(size([best]) - wanted):
             break
         best = larger
-    return best
+    if match != "parameters-exactly":
+        return best
+    return _thinned(best if best.gene_count >= wanted else larger, wanted)
+
+
+def _thinned(module: Module, gene_count: int) -> Module:
+    """With fewer connections among its hidden neurons, of which each loses about as many."""
+    wiring = module.wiring
+    hidden = {source for source, target in wiring.connections if source == target}
+    # The connections to the neuron itself and to the next one stay, so that a loop joins them all.
+    reach = {x: (x[1] - x[0]) % len(hidden) for x in wiring.connections if {*x} <= hidden}
+    spare = sorted((x for x in reach if reach[x] > 1), key=reach.__getitem__, reverse=True)
+    genes_each = sum(group.per == "connection" for group in module.genes().values())
+    dropped = {*spare[: round((module.gene_count - gene_count) / max(genes_each, 1))]}
+    kept = tuple(x for x in wiring.connections if x not in dropped)
+    return dataclasses.replace(module, wiring=dataclasses.replace(wiring, connections=kept))
 
 
 def _monolith(

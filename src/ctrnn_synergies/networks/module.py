@@ -92,6 +92,15 @@ class Module:
         step, inputs = ctrnn.STEPS[self.encoding.method], self.drive(signals)
         return step(network, states, inputs, dt, self.rates)
 
+    def centring_biases(self, values: Mapping[str, Array]) -> PerNeuron:
+        """The biases that put every neuron at half its rate, given the other parameters."""
+        if not values.keys() >= {"weights", "biases"}:
+            raise InputError(
+                f"The neuron model {self.kind} has no `weights` and `biases`, so set "
+                "network.centre_crossing and network.centred_biases to false."
+            )
+        return ctrnn.centre_crossing_biases(self.matrix(values["weights"]))
+
     def shortest_time_constant(self) -> float:
         """A task whose time step is longer than this is refused."""
         if "time_constants" not in (groups := self.genes()):
@@ -123,9 +132,9 @@ class Module:
         known = self.statistics
         return values if known is None else (values - known.mean) * known.scale
 
-    def drive(self, signals: Signals) -> PerNeuron:
-        """What the inputs add to each neuron, through the `sensor_gains`."""
-        sensed, gains = self.sensed(signals), self.numbers.sensor_gains
+    def drive(self, signals: Signals, gains: Array | None = None) -> PerNeuron:
+        """What the inputs add to each neuron, through the `sensor_gains` or through these."""
+        sensed, gains = self.sensed(signals), self.numbers.sensor_gains if gains is None else gains
         inputs = jnp.zeros(self.wiring.size, sensed.dtype)
         if not self.wiring.sensor_connections:  # a slice, which XLA runs far faster than a scatter
             return inputs.at[: len(sensed)].set(gains * sensed)
@@ -179,24 +188,16 @@ class Module:
         pieces = jnp.split(genome[layout.genes], np.cumsum(layout.counts)[:-1])
         decoded = {name: x.decode(p) for (name, x), p in zip(groups.items(), pieces, strict=True)}
         if self.encoding.centred_biases:
-            decoded["biases"] = self._centre(decoded) + decoded["biases"]
+            decoded["biases"] = self.centring_biases(decoded) + decoded["biases"]
         return self.with_numbers(**decoded)
 
     def encode(self, numbers: Any) -> Genome:
         """The inverse of `decode`. Parameters out of range give genes outside [0, 1]."""
         values = numbers._asdict()
         if self.encoding.centred_biases:
-            values["biases"] = -self._centre(values) + values["biases"]
+            values["biases"] = -self.centring_biases(values) + values["biases"]
         genes = [group.encode(values[name]) for name, group in self.genes().items()]
         return jnp.concatenate(genes)[self.layout.firsts]
-
-    def _centre(self, values: Mapping[str, Array]) -> Array:
-        if not values.keys() >= {"weights", "biases"}:
-            raise InputError(
-                f"The neuron model {self.kind} has no `weights` and `biases`, so set "
-                "network.centre_crossing and network.centred_biases to false."
-            )
-        return ctrnn.centre_crossing_biases(self.matrix(values["weights"]))
 
     def random_genome(self, key: PRNGKeyArray) -> Genome:
         layout, anchors = self.layout, [group.anchor for group in self.genes().values()]
@@ -206,7 +207,7 @@ class Module:
         if not self.encoding.centre_crossing:
             return genome
         numbers = self.decode(genome).numbers
-        biases = self._centre(numbers._asdict())
+        biases = self.centring_biases(numbers._asdict())
         return jnp.clip(self.encode(numbers._replace(biases=biases)), 0, 1)
 
 

@@ -21,14 +21,22 @@ def _colour(number: int) -> Any:
     return colormaps["tab20"]((2 * number + number // 10) % 20)
 
 
-def curves(lines: Mapping[str, Sequence[np.ndarray]], x_label: str) -> Figure:
+def _bands(axes: Axes, lines: Mapping[str, Sequence[Any]]) -> None:
     """Each line is its x values, then a middle, a lower and an upper curve."""
-    figure = new_figure("Champion's validation error: interquartile mean and 95% interval", 9, 4.5)
-    axes = figure.subplots()
     for number, (label, (x, *bands)) in enumerate(lines.items()):
         middle, low, high = np.where(np.isfinite(bands), bands, np.nan)
         axes.plot(x, middle, color=_colour(number), label=plain(label))
         axes.fill_between(x, low, high, color=_colour(number), alpha=0.15, linewidth=0)
+
+
+def _band_meaning(interval: str) -> str:
+    return "median and " + ("range" if interval == "range" else f"its {interval} interval")
+
+
+def curves(lines: Mapping[str, Sequence[Any]], x_label: str, interval: str) -> Figure:
+    figure = new_figure(f"Champion's validation error: {_band_meaning(interval)}", 9, 4.5)
+    axes = figure.subplots()
+    _bands(axes, lines)
     axes.set(xlabel=x_label, ylabel="error")
     figure.legend(loc="outside right center", fontsize="small", frameon=False)
     return figure
@@ -86,21 +94,54 @@ def heat_maps(table: pd.DataFrame, keys: Sequence[str], sampled: Sequence[str]) 
 
 def comparison(
     title: str,
+    curves: pd.DataFrame,
     errors: Mapping[str, Sequence[float]],
     threshold: float,
     chances: Mapping[str, tuple[np.ndarray, np.ndarray]],
 ) -> Figure:
-    """Each arm's final errors, and its chance of success against the steps spent."""
-    figure = new_figure(title, 11, 4.2)
-    left, right = figure.subplots(1, 2)
+    """Each arm's error against the steps spent, its final errors, and its chance of success."""
+    figure = new_figure(title, 11, 8)
+    panels = figure.subplot_mosaic("AA;BC", height_ratios=(3, 2), width_ratios=(3, 2))
+    top, left, right = map(panels.__getitem__, "ABC")
+    columns = ["steps", "error", "error_low", "error_high"]
+    _bands(top, {arm: x[columns].to_numpy().T for arm, x in curves.groupby("arm", sort=False)})
+    top.set(xscale="log", xlabel="simulated steps, with stage one's", ylabel=_ERROR)
+    top.set_title(_band_meaning(curves["interval"].iloc[0]), fontsize="small")
+    top.legend(frameon=False, fontsize="small", loc="lower left")
     _strips(left, {textwrap.fill(arm, 11): values for arm, values in errors.items()})
-    left.axhline(threshold, color="grey", linestyle="--", linewidth=1)
-    left.tick_params(axis="x", labelsize="small")
+    left.tick_params(axis="x", labelsize="x-small")
+    is_positive = threshold > 0 and not (curves["error_low"] <= 0).any()
+    for axes in (top, left):
+        axes.axhline(threshold, color="grey", linestyle="--", linewidth=1)
+        axes.set_yscale("log" if is_positive else "linear")
     end = max(costs.max() for costs, _ in chances.values())
-    for number, (arm, (costs, chance)) in enumerate(chances.items()):
+    for number, (costs, chance) in enumerate(chances.values()):
         x, y = np.r_[0, costs, end] / 1e6, np.r_[0, chance, chance[-1]]
-        right.step(x, y, where="post", color=_colour(number), label=arm)
+        right.step(x, y, where="post", color=_colour(number))
     right.set(xlabel="million simulated steps", ylabel="share of runs that have succeeded")
     right.set_ylim(-0.03, 1.03)
-    right.legend(frameon=False, fontsize="small")
+    return figure
+
+
+def series(title: str, summary: pd.DataFrame, threshold: float) -> Figure:
+    """For each lesson: its cost, its error once learnt, and its error after the last lesson."""
+    figure = new_figure(f"{title}, {_band_meaning(summary['interval'].iloc[0])}", 12, 4.4)
+    labels = {
+        "cost": "steps until success, with stage one in the first",
+        "error": "held-out error, just after the lesson",
+        "final_error": "held-out error, after the last lesson",
+    }
+    panels = figure.subplots(1, len(labels))
+    panels[2].sharey(panels[1])
+    for axes, (name, label) in zip(panels, labels.items(), strict=True):
+        columns = ["lesson", name, f"{name}_low", f"{name}_high"]
+        arms = summary.groupby("arm", sort=False)
+        _bands(axes, {arm: x[columns].to_numpy(float).T for arm, x in arms})
+        scale = "log" if (summary[f"{name}_low"] > 0).all() else "linear"
+        axes.set(xlabel="lesson", ylabel=label, xticks=summary["lesson"].unique(), yscale=scale)
+        if name != "cost":
+            axes.axhline(threshold, color="grey", linestyle="--", linewidth=1)
+    figure.legend(
+        *panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False
+    )
     return figure

@@ -55,6 +55,7 @@ class Task(abc.ABC):
     # `all-at-once` evolves every module from scratch, and `monolithic` one network in their place.
     architecture: Architecture = static("as-given")
     match: Match = static("parameters")  # what a monolith has as many of as the modules
+    monolith_model: str = static("")  # its neuron model, if that is not the modules'
     # JAX reuses a program while a task's class and shapes stay the same. This tells it of the rest.
     code_digest: bytes = static(b"", hidden=True)
 
@@ -66,8 +67,9 @@ class Task(abc.ABC):
     # or range of trials, they also hold in the trials by which a sweep ranks its runs. A subclass's
     # add to its parents'.
     defining_settings: ClassVar[tuple[str, ...]] = ()
-    # The error that `compare` counts as a success.
+    # The error that `compare` counts as a success, and the simulated steps that it gives each run.
     success_threshold: ClassVar[float] = 0.25
+    comparison_budget: ClassVar[float] = 3e8
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -169,6 +171,10 @@ class Task(abc.ABC):
         """A change to which `compare` lets the champions adapt."""
         return {}
 
+    def lessons(self) -> list[dict[str, Any]]:
+        """Changes of the settings, which `compare_series` teaches one after another."""
+        return []
+
     def hand_coded_baseline(self, controller: Controller) -> tuple["Task", Controller]:
         """The task and the controller with a fixed script in place of what evolved."""
         raise InputError("This champion has no coordinator, so it has no hand-coded baseline.")
@@ -216,6 +222,8 @@ def _composed(read_own: Callable[[Task], Controller], task: Task) -> Controller:
     # It gets the ranges of the task's own module, which for a coordinator are the widest.
     like = dataclasses.replace(task.neuron_model, encoding=task.network)
     like, motors = next(iter(own.evolving.values()), like), (*task.body.commands, *task.body.motors)
+    if task.monolith_model:
+        like = dataclasses.replace(NEURON_MODELS.find(task.monolith_model), encoding=like.encoding)
     monolith = composition.monolith_for(whole, like, task.match, motors, task.idle_signals)
     return whole.with_modules({task.module_name or "monolith": monolith})
 

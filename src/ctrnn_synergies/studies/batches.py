@@ -11,7 +11,10 @@ import numpy as np
 from jax.experimental import multihost_utils
 
 from ctrnn_synergies.evolution import many_runs
+from ctrnn_synergies.fuse.cpu import thread_count
+from ctrnn_synergies.networks.controller import Controller
 from ctrnn_synergies.rollout.batch import MAX_BATCH
+from ctrnn_synergies.rollout.task import Task
 from ctrnn_synergies.storage import archive
 from ctrnn_synergies.storage.controller_file import save_controller
 from ctrnn_synergies.storage.tables import named_beside
@@ -30,8 +33,12 @@ _MAX_NUMBERS_PER_CHUNK = 2e8  # for each device
 OnBatchProgress = Callable[[float, int], None]
 
 
+def held_out(task: Task, controller: Controller) -> dict[str, Any]:
+    return scoring.held_out(task, controller, HELD_OUT_TRIALS)
+
+
 def _held_out(result: results.Result) -> dict[str, Any]:
-    return scoring.held_out(result.task, result.controller, HELD_OUT_TRIALS)
+    return held_out(result.task, result.controller)
 
 
 def complete_all(
@@ -55,15 +62,16 @@ def complete_all(
         groups.setdefault(job.shape, []).append(job)
     done = int(finished.sum())
     for group in groups.values():
-        first_engine(group[0].recipe)
-        slots = _slots(group, runs_per_chunk)
+        # C MuJoCo has its own threads, and one set of buffers for them.
+        in_threads = first_engine(group[0].recipe) != "mujoco" and _has_one_cpu_device()
+        slots = _slots(group, runs_per_chunk, in_threads)
         for start in range(0, len(group), slots):
             chunk = group[start : start + slots]
             searches = [Search.start(job.recipe, job.first) for job in chunk]
             while (share := searches[0].generation / searches[0].recipe.generations) < 1:
                 if on_progress:
                     on_progress(done + share * len(chunk), len(distinct))
-                searches = _advance(searches, slots)
+                searches = _advance(searches, slots, in_threads)
                 if all(map(diagnosis.is_hopeless, searches)):
                     break
             mine = slice(jax.process_index(), None, jax.process_count())
@@ -88,10 +96,16 @@ def _is_whole(path: Path) -> bool:
     return True
 
 
-def _slots(group: Sequence[Job], runs_per_chunk: int | None) -> int:
-    """Runs per chunk, in even shares. A CPU device takes one, so any count shares one program."""
-    devices = jax.device_count()
-    each = _runs_that_fit(group[0].recipe) if many_runs.side_by_side() else 1
+def _has_one_cpu_device() -> bool:
+    return jax.device_count() == 1 and not many_runs.side_by_side()
+
+
+def _slots(group: Sequence[Job], runs_per_chunk: int | None, in_threads: bool) -> int:
+    """Runs per chunk, in even shares. On a CPU, any count shares one program."""
+    devices, fitting = jax.device_count(), _runs_that_fit(group[0].recipe)
+    each = (
+        fitting if many_runs.side_by_side() else min(fitting, thread_count() if in_threads else 1)
+    )
     limit = runs_per_chunk or devices * each
     return devices * math.ceil(len(group) / math.ceil(len(group) / limit) / devices)
 
@@ -108,10 +122,13 @@ def _runs_that_fit(recipe: Recipe) -> int:
     return max(1, int(min(MAX_BATCH / rollouts, _MAX_NUMBERS_PER_CHUNK / numbers)))
 
 
-def _advance(searches: Sequence[Search], slots: int) -> list[Search]:
+def _advance(searches: Sequence[Search], slots: int, in_threads: bool) -> list[Search]:
     searches = [search.ready() for search in searches]
     runs = [(search.key, search.state, search.experiment) for search in searches]
-    outcomes = many_runs.run(runs, searches[0].left_in_phase, slots)
+    count = searches[0].left_in_phase
+    outcomes = (
+        many_runs.run_in_threads(runs, count) if in_threads else many_runs.run(runs, count, slots)
+    )
     return [search.after(*outcome) for search, outcome in zip(searches, outcomes, strict=True)]
 
 

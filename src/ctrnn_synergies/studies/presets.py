@@ -129,6 +129,16 @@ def _read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
 
 
+def preset_names(task: Task) -> list[str]:
+    return list(_read_toml(Path(task.presets)))
+
+
+def preset_or(given: str | Task | Recipe, special: str, preset: str) -> str:
+    """A task's preset for a special use takes the place of its default one."""
+    has_it = not isinstance(given, Recipe) and special in preset_names(TASKS.find(given))
+    return special if has_it and preset == "default" else preset
+
+
 def preset_of(task: Task, preset: str) -> dict[str, Any]:
     """A preset's settings. One that says `like = "other"` starts from that other preset's."""
     presets = _read_toml(Path(task.presets))

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -80,9 +81,15 @@ class Result:
     def evolved_modules(self) -> dict[str, Module]:
         return {name: self.controller.modules[name] for name in self.provenance["evolved"]}
 
-    def champions(self) -> dict[int, Controller]:
-        """Everyone who held the title, by the generation in which they took it."""
+    def champions(self, generations: Iterable[int] | None = None) -> dict[int, Controller]:
+        """Everyone who held the title, by the generation in which they took it.
+
+        With `generations`, only those who held it at the end of one of these.
+        """
         places = {tuple(map(int, name.split("/"))): x for name, x in self.stored.champions.items()}
+        if generations is not None:
+            holders = {max((x for x in places if x[1] <= n), default=()) for n in generations}
+            places = {place: x for place, x in places.items() if place in holders}
         blanks = {phase: self._task_of(phase).controller for phase in {x[0] for x in places}}
         champions = {}
         for (phase, generation), numbers in sorted(places.items()):

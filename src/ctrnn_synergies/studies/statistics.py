@@ -7,16 +7,23 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
 
-_RESAMPLES = 2000
-_NUMBERS_AT_ONCE = 500_000  # or memory would grow with a sweep's seeds
+CONFIDENT, RANGE = "95%", "range"
 
 
 class Estimate(NamedTuple):
-    """A value with its 95% interval."""
+    """A value between two ends, which are a 95% interval or merely the range of the runs."""
 
     value: Any
     low: Any
     high: Any
+    interval: str
+
+    def columns(self, name: str) -> dict[str, float]:
+        return {
+            name: float(self.value),
+            f"{name}_low": float(self.low),
+            f"{name}_high": float(self.high),
+        }
 
 
 def _last(values: ArrayLike) -> np.ndarray:
@@ -24,31 +31,29 @@ def _last(values: ArrayLike) -> np.ndarray:
     return np.nan_to_num(np.asarray(values, float), nan=np.inf, posinf=np.inf)
 
 
-def interquartile_mean(values: ArrayLike) -> Estimate:
-    """Over the first axis, with a percentile bootstrap. One value has no interval."""
-    return _trimmed_mean(_last(values), 0.25)
+def median(values: ArrayLike) -> Estimate:
+    """Over the first axis, between two of the values themselves.
 
-
-def _trimmed_mean(values: np.ndarray, cut: float) -> Estimate:
-    middle = stats.trim_mean(values, cut)
-    if len(values) < 2:
-        return Estimate(middle, middle * np.nan, middle * np.nan)
-    rng, block = np.random.default_rng(0), max(1, _NUMBERS_AT_ONCE // values.size)
-    counts = np.diff([*range(0, _RESAMPLES, block), _RESAMPLES])
-    draws = (rng.integers(len(values), size=(count, len(values))) for count in counts)
-    resampled = np.concatenate([stats.trim_mean(values[x], cut, axis=1) for x in draws])
-    return Estimate(middle, *np.quantile(resampled, [0.025, 0.975], axis=0, method="nearest"))
+    Each run falls below the true median with a chance of one half, whatever the distribution, so
+    the binomial says which two enclose it. Fewer than six runs cannot reach 95%.
+    """
+    ordered = np.sort(_last(values), axis=0)
+    rank = int(stats.binom.ppf(0.025, len(ordered), 0.5))
+    low, high = ordered[max(rank, 1) - 1], ordered[-max(rank, 1)]
+    return Estimate(np.median(ordered, axis=0), low, high, CONFIDENT if rank else RANGE)
 
 
 def mean(values: ArrayLike) -> Estimate:
-    """With a percentile bootstrap. One value has no interval."""
-    return _trimmed_mean(np.asarray(values, float), 0.0)
+    """With the range, since no interval for the mean of a few skewed values keeps its promise."""
+    values = np.asarray(values, float)
+    return Estimate(values.mean(), values.min(), values.max(), RANGE)
 
 
 def success_rate(succeeded: ArrayLike) -> Estimate:
-    """With Wilson's interval."""
+    """With Clopper and Pearson's interval, which holds at any count."""
     test = stats.binomtest(int(np.sum(succeeded)), np.size(succeeded))
-    return Estimate(test.statistic, *test.proportion_ci(method="wilson"))
+    low, high = test.proportion_ci(method="exact")
+    return Estimate(test.statistic, low, high, CONFIDENT)
 
 
 def expected_cost(costs: ArrayLike, succeeded: ArrayLike) -> float:

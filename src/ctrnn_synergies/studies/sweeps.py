@@ -36,6 +36,7 @@ _OWN_COLUMNS = (
     "error",
     "error_low",
     "error_high",
+    "interval",
     "runs",
     "failed_individuals",
     "scored_on",
@@ -192,12 +193,16 @@ def _gather(
 
 
 def by_setting(table: pd.DataFrame) -> pd.DataFrame:
-    """A sweep's settings, best first, by the interquartile mean of their error over the seeds."""
+    """A sweep's settings, best first, by the median of their error over the seeds.
+
+    From six seeds on, `error_low` and `error_high` are the median's 95% interval. With fewer they
+    are the range of the runs. The column `interval` says which.
+    """
     keys = list(table.columns[: table.columns.get_loc("seed")])
     rows = []
     for _, group in table.groupby(keys or np.zeros(len(table)), sort=False):
-        error, low, high = map(float, statistics.interquartile_mean(group["error"]))
-        scores = {"error": error, "error_low": low, "error_high": high, "runs": len(group)}
+        error = statistics.median(group["error"])
+        scores = error.columns("error") | {"interval": error.interval, "runs": len(group)}
         scores |= {name: group[name].iloc[0] for name in ("scored_on",) if name in group}
         rows.append({key: group[key].iloc[0] for key in keys} | scores)
     return pd.DataFrame(rows).sort_values("error", kind="stable")
@@ -214,7 +219,9 @@ def _report(
     for _, setting in ranked.head(_MAX_CURVES).iterrows():
         members = curves[(table[keys] == setting[keys]).all(axis=1)]
         label = ", ".join(f"{key} = {table[key].dtype.type(setting[key])}" for key in keys) or "all"
-        lines[label] = (members[0, 0], *statistics.interquartile_mean(members[:, 1]))
-    figures.save(studies.curves(lines, "generation"), folder / "learning.png")
+        lines[label] = (members[0, 0], *statistics.median(members[:, 1])[:3])
+    figures.save(
+        studies.curves(lines, "generation", ranked["interval"].iloc[0]), folder / "learning.png"
+    )
     if keys:
         figures.save(studies.heat_maps(table, keys, sampled), folder / "heat_maps.png")

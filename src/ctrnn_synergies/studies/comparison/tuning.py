@@ -1,6 +1,6 @@
 """Choose each search's first step size, with the same effort for every arm."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 import pandas as pd
@@ -17,10 +17,13 @@ TRY_SHARE = 0.25  # of a search's budget
 _SEED_OFFSET = 1_000_000
 
 
-def tuned(recipe: Recipe, seed: int, tuning: float) -> Recipe:
+def tuned(recipe: Recipe, seed: int, tuning: float, fixed: Collection[str]) -> Recipe:
     """`tuning` is the factor on the first step size, and the spread of the first genomes."""
-    steps = {f"optimiser.{key}": x for key, x in recipe.experiment.optimiser.tuned(tuning).items()}
-    return configure(recipe, {"seed": seed, "network.initial_spread": tuning, **steps})
+    changes = {
+        f"optimiser.{key}": x for key, x in recipe.experiment.optimiser.tuned(tuning).items()
+    }
+    changes["network.initial_spread"] = tuning
+    return configure(recipe, {"seed": seed} | {k: x for k, x in changes.items() if k not in fixed})
 
 
 def spare_seed(seed: int) -> int:
@@ -39,7 +42,7 @@ def try_all(
     finished = complete([job_for(*each) for each in tries])
     errors = np.array([result.provenance["validation_error"] for result in finished], float)
     table = pd.DataFrame(tries, columns=["search", "seed", "tuning"])
-    return table.assign(seed=[result.recipe.seed for result in finished], error=errors)
+    return table.assign(error=errors)
 
 
 def best(tries: pd.DataFrame, search: str) -> float:

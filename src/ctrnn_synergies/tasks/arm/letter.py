@@ -2,7 +2,7 @@
 
 import functools
 import string
-from typing import Annotated, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -82,9 +82,11 @@ class Letter(Coordination):
     """With several `glyphs`, the nth is chosen by a high first state of the nth hidden neuron."""
 
     presets = PRESETS / "letter.toml"
-    defining_settings = ("glyphs", "size")
+    defining_settings = ("glyphs", "practised", "size")
     success_threshold: ClassVar[float] = 0.06  # for `compare`, whose usual one a scribble passes
+    comparison_budget = 1e8
     glyphs: Glyphs = static("S")
+    practised: Annotated[str, pydantic.BeforeValidator(str)] = static("")  # if not all the glyphs
     size: Annotated[float, pydantic.Field(ge=0.1, le=2)] = static(0.8)  # a capital's height
     hidden_neurons: HiddenNeurons = static(8)
     trials: TrialLength | None = static(None, hidden=True)  # type: ignore[assignment]
@@ -95,6 +97,18 @@ class Letter(Coordination):
         _shapes(self.glyphs)
         if len(self.glyphs) > self.hidden_neurons:
             raise InputError(f"{len(self.glyphs)} glyphs need at least as many hidden_neurons.")
+        if unknown := sorted({*self.practised} - {*self.glyphs}):
+            raise InputError(f"practised has {unknown[0]!r}, which is not among the glyphs.")
+
+    def lessons(self) -> list[dict[str, Any]]:
+        return [{"practised": glyph} for glyph in self.glyphs]
+
+    def _glyph_in_turn(self, number: Any) -> tuple[Array, Array]:
+        """How often the glyphs have gone round, and the place of the one whose turn it is."""
+        if not self.practised:
+            return jnp.divmod(number, len(self.glyphs))
+        turn, place = jnp.divmod(number, len(self.practised))
+        return turn, jnp.array([self.glyphs.index(x) for x in self.practised])[place]
 
     @property
     def needs(self) -> tuple[str, ...]:
@@ -125,7 +139,7 @@ class Letter(Coordination):
         return LetterTrial(start, glyph, corners, probes, jnp.int32(self.longest_trial))
 
     def _trial(self, starts: workspace.Starts, key: PRNGKeyArray, number: Array) -> LetterTrial:
-        turn, glyph = jnp.divmod(number, len(self.glyphs))
+        turn, glyph = self._glyph_in_turn(number)
         trial = self.trial_from(jnp.zeros(2), glyph)
         start = starts.point_where(key, turn, lambda at: workspace.clearance(at + trial.probes))
         return trial._replace(start=start)
@@ -140,7 +154,7 @@ class Letter(Coordination):
         centres = np.array(
             [(-2.6, 0.8), (-1.9, 2.1), (-0.6, 2.7), (0.6, 1.8), (1.9, 2.1), (2.6, 0.8)]
         )
-        glyphs = np.arange(len(centres)) % len(self.glyphs)
+        glyphs = np.asarray(self._glyph_in_turn(np.arange(len(centres)))[1])
         corners = _shapes(self.glyphs)[0][glyphs]
         starts = centres - self.size * (corners.min(axis=1) + corners.max(axis=1)) / 2
         return jax.jit(jax.vmap(self.trial_from))(starts, glyphs)

@@ -51,7 +51,7 @@ def _maps(result: results.Result) -> Figure:
 
 
 def _bars(title: str, cells: pd.DataFrame, measures: Sequence[str]) -> Figure:
-    figure = new_figure(f"{title}: means with 95% intervals", 1 + 4.2 * len(measures), 3.8)
+    figure = new_figure(f"{title}: means and ranges", 1 + 4.2 * len(measures), 3.8)
     robots = dict(iter(cells.groupby("robot", sort=False)))
     for axes, name in zip(
         figure.subplots(1, len(measures), squeeze=False)[0], measures, strict=True

@@ -101,8 +101,7 @@ def _summary(table: pd.DataFrame) -> pd.DataFrame:
     for cell, group in table.groupby(_CELL, sort=False):
         row = dict(zip(_CELL, cell, strict=True))
         for name in group.dropna(axis=1, how="all").columns.intersection(_MEASURES):
-            ends = (name, f"{name}_low", f"{name}_high")
-            row |= dict(zip(ends, statistics.mean(group[name]), strict=True))
+            row |= statistics.mean(group[name]).columns(name)
         rows.append(row)
     return pd.DataFrame(rows)
 
@@ -175,7 +174,7 @@ def _write(table: pd.DataFrame, folder: Path, budget: str) -> None:
     ]
     sections = [
         "# Incremental shaping, repeated",
-        f"{budget}. Means with 95% bootstrap intervals, in metres. The *trained distance* is the "
+        f"{budget}. Means and ranges over the runs, in metres. The *trained distance* is the "
         "chapter's adaptation rate: where shaping last saw a success, in the fused engine. The "
         "*confirmed distance* and *generalisation* count a place only if the final controller "
         "fetches from it both there and in C MuJoCo.",
