@@ -60,10 +60,11 @@ def test_each_search_runs_with_the_tuning_that_suited_it(comparison):
     assert stage_one["network.initial_spread"] == best.drop(searches).item()
 
 
-def test_coordinators_are_tuned_on_finished_synergies(comparison):
+def test_coordinators_are_tuned_on_the_best_synergies(comparison):
     runs = [cs.load(x) for x in comparison.folder.glob(f"runs/seed-{tuning.spare_seed(0)}-*")]
     firsts = [x for x in runs if [*x.evolved_modules] == ["pusher"]]
-    finished = max(firsts, key=lambda x: len(x.history)).controller.modules["pusher"]
+    best = min(firsts, key=lambda x: x.provenance["validation_error"])
+    finished = best.controller.modules["pusher"]
     synergies = [x.controller.modules["pusher"] for x in runs if [*x.evolved_modules] == ["guide"]]
     assert len(synergies) == len(tuning.TUNINGS)
     for synergy in synergies:

@@ -100,7 +100,7 @@ def compare(
     series: Annotated[
         bool, typer.Option("--series", help="Teach the task's lessons one after another.")
     ] = False,
-    tuning_seeds: Annotated[int, typer.Option(help="Seeds for choosing each step size.")] = 3,
+    tuning_seeds: Annotated[int, typer.Option(help="Seeds for choosing each step size.")] = 2,
     preset: options.Preset = "default",
     seed: options.Seed = None,
     generations: Annotated[int | None, typer.Option(help="The budget, in generations.")] = None,

@@ -9,7 +9,7 @@ from ctrnn_synergies.configuration import configure, describe
 from ctrnn_synergies.studies import identity, results
 from ctrnn_synergies.studies.comparison import arms, budgets, stage_one
 from ctrnn_synergies.studies.comparison.arms import Arm
-from ctrnn_synergies.studies.comparison.tuning import TRY_SHARE, tuned
+from ctrnn_synergies.studies.comparison.tuning import tuned
 from ctrnn_synergies.studies.first_genomes import Start
 from ctrnn_synergies.studies.jobs import Job
 from ctrnn_synergies.studies.recipe import Recipe
@@ -41,22 +41,19 @@ class Design:
     # A synergy and a coordinator may need step sizes ten times apart, so each has its own.
     stage_one_tunings: Mapping[str, float] = dataclasses.field(default_factory=dict)
 
-    def stage_one_job(self, name: str, seed: int, tuning: float, *, is_try: bool = False) -> Job:
+    def stage_one_job(self, name: str, seed: int, tuning: float) -> Job:
         steps = self.budget * self.stage_one_share / len(self.stage_one)
         # The user's search reaches stage one only if it names the optimiser.
         is_passed_on = "optimiser.name" in self.fixed
         fixed = [x for x in self.fixed if is_passed_on and x.startswith("optimiser.")]
         recipe = tuned(self.stage_one[name], seed, tuning, fixed)
-        return Job.of(budgets.scaled_to(recipe, steps * (TRY_SHARE if is_try else 1)))
+        return Job.of(budgets.scaled_to(recipe, steps))
 
     def stage_one_jobs(self, seed: int) -> list[Job]:
         return [self.stage_one_job(name, seed, x) for name, x in self.stage_one_tunings.items()]
 
-    def main_job(self, entry: Entry, folder: Path, *, is_try: bool = False) -> Outcome:
-        """Stage one must be in the folder.
-
-        A try has it in full too: on half-made synergies, every coordinator is equally bad.
-        """
+    def main_job(self, entry: Entry, folder: Path) -> Outcome:
+        """Stage one must be in the folder."""
         recipe, earlier = self.recipes[entry.arm.name], 0.0
         if entry.arm.has_two_stages:
             runs = [load_job(job, folder) for job in self.stage_one_jobs(entry.seed)]
@@ -65,8 +62,7 @@ class Design:
             trained = [item for run in runs for item in run.evolved_modules.items()]
             recipe = stage_one.recipe_with(recipe, trained)
         recipe = tuned(recipe, entry.seed, entry.tuning, self.fixed)
-        steps = (self.budget - earlier) * (TRY_SHARE if is_try else 1)
-        return Outcome(Job.of(budgets.scaled_to(recipe, steps)), earlier)
+        return Outcome(Job.of(budgets.scaled_to(recipe, self.budget - earlier)), earlier)
 
 
 def with_shaping(recipe: Recipe, shaping: Sequence[Mapping[str, Any]]) -> Recipe:

@@ -108,17 +108,16 @@ def tune(
     first = tuning.try_all(
         list(design.stage_one),
         seeds,
-        functools.partial(design.stage_one_job, is_try=True),
+        design.stage_one_job,
         functools.partial(complete, "tuning stage one"),
     )
     chosen = {name: tuning.best(first, name) for name in design.stage_one}
     design = dataclasses.replace(design, stage_one_tunings=chosen)
-    complete("stage one", [job for seed in seeds for job in design.stage_one_jobs(seed)])
     tried = {x.search: next(arm for arm in arms if arm.search == x.search) for x in arms}
     final = tuning.try_all(
         list(tried),
         seeds,
-        lambda name, *rest: design.main_job(Entry(tried[name], *rest), folder, is_try=True).job,
+        lambda name, *rest: design.main_job(Entry(tried[name], *rest), folder).job,
         functools.partial(complete, "tuning"),
     )
     return design, pd.concat([first, final], ignore_index=True)

@@ -53,7 +53,7 @@ def compare(
     shared_between: int = 3,
     shaping: Sequence[Mapping[str, Any]] | None = None,
     change: Mapping[str, Any] | None = None,
-    tuning_seeds: int = 3,
+    tuning_seeds: int = 2,
     preset: str = "default",
     settings: Mapping[str, Any] | None = None,
     out: str | Path | None = None,

@@ -48,7 +48,7 @@ def compare_series(
     threshold: float | None = None,
     stage_one: Sequence[first_stage.First] | None = None,
     stage_one_share: float = 2 / 3,
-    tuning_seeds: int = 3,
+    tuning_seeds: int = 2,
     preset: str = "default",
     settings: Mapping[str, Any] | None = None,
     out: str | Path | None = None,

@@ -1,4 +1,7 @@
-"""Choose each search's first step size, with the same effort for every arm."""
+"""Choose each search's first step size, with the same effort for every arm.
+
+A try is a whole run, since a shorter one may end before any step size has shown its worth.
+"""
 
 from collections.abc import Callable, Collection, Sequence
 
@@ -12,7 +15,6 @@ from ctrnn_synergies.studies.results import Result
 
 TUNINGS = (0.1, 0.3, 1.0)
 UNTUNED = TUNINGS[1]
-TRY_SHARE = 0.25  # of a search's budget
 
 _SEED_OFFSET = 1_000_000
 
