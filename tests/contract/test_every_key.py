@@ -196,7 +196,7 @@ def walk(task, settings, is_wanted, seed):
 
 
 # One of each family is walked in every test run, and the others under `-m slow`.
-ALWAYS = ("diagonal", "fetch", "Hopper-v5")
+ALWAYS = ("letter", "fetch", "Hopper-v5")
 
 
 @pytest.mark.parametrize(

@@ -127,3 +127,9 @@ def test_an_optimiser_that_strays_keeps_parameters_in_range():
 
     numbers = cs.evolve(Level(), optimiser=Wild(), **TINY).controller.modules["brain"].numbers
     assert np.abs(numbers.weights).max() == 7
+
+
+def test_a_neuron_model_without_the_gains_that_a_wiring_needs_is_refused(tmp_path):
+    with pytest.raises(cs.InputError, match="motor_gains"):
+        cs.evolve("stroke-up", neuron_model=EchoState(), out=tmp_path / "run")
+    assert not (tmp_path / "run").exists()

@@ -118,6 +118,18 @@ def test_an_algorithm_with_its_own_update_runs_as_in_evosax(name):
     )
 
 
+def test_cma_es_can_keep_its_axes_for_some_generations():
+    start = jnp.full((SIZE, GENES), 0.4)
+    lazy = configure(OPTIMISERS.find("CMA_ES"), {"decompose_every": 4})
+    state, axes = lazy.init(jax.random.key(0), start), []
+    step = jax.jit(lambda key, state: lazy.step(key, state, lambda x: hill(x, False))[0])
+    for key in jax.random.split(jax.random.key(1), 150):
+        state = step(key, state)
+        axes.append(state.search.B)
+    assert np.flatnonzero(np.diff(axes[:10], axis=0).any(axis=(1, 2))).tolist() == [3, 7]
+    np.testing.assert_allclose(lazy.candidates(state)[0], PEAK, atol=1e-3)
+
+
 @pytest.mark.parametrize("name", ["PSO", "DifferentialEvolution"])
 def test_a_swarm_moves_from_a_single_genome_and_keeps_it(name):
     tried = generations(OPTIMISERS.find(name), jnp.full((SIZE, GENES), 0.4), 10)

@@ -134,7 +134,7 @@ class Module:
 
     def drive(self, signals: Signals, gains: Array | None = None) -> PerNeuron:
         """What the inputs add to each neuron, through the `sensor_gains` or through these."""
-        sensed, gains = self.sensed(signals), self.numbers.sensor_gains if gains is None else gains
+        sensed, gains = self.sensed(signals), self._gains("sensor") if gains is None else gains
         inputs = jnp.zeros(self.wiring.size, sensed.dtype)
         if not self.wiring.sensor_connections:  # a slice, which XLA runs far faster than a scatter
             return inputs.at[: len(sensed)].set(gains * sensed)
@@ -157,12 +157,20 @@ class Module:
             raise InputError(f"This needs a plain CTRNN, and the module's kind is {self.kind}.")
         return self.prepare()
 
+    def _gains(self, per: str) -> Array:
+        if (name := f"{per}_gains") not in self.numbers._fields:
+            raise InputError(
+                f"This wiring's {per}s have gains, and the neuron model {self.kind} has none. Add "
+                f'"{name}": Genes("{per}", low, high) to its `genes`.'
+            )
+        return getattr(self.numbers, name)
+
     def emit(self, network: Any, states: Any) -> list[tuple[str, Array]]:
         rates, emitted, place = self.rates(network, states), [], 0
         for signal, neuron, antagonist, has_gain in self.wiring.outputs:
             plus, minus = (jnp.zeros(()) if n is None else rates[n] for n in (neuron, antagonist))
             value = plus - minus
-            emitted.append((signal, value * self.numbers.motor_gains[place] if has_gain else value))
+            emitted.append((signal, value * self._gains("motor")[place] if has_gain else value))
             place += has_gain
         return emitted
 

@@ -176,6 +176,11 @@ def require_effective_on(controller: Controller, task: Task, changes: Mapping[st
     """The task with changed settings, each of which must bear on this controller's test trials."""
     changed = configure(task, changes)
     known = entries(changed)
+    if new := changed.controller.modules.keys() - {*task.controller.modules, *controller.modules}:
+        raise InputError(
+            f"With {', '.join(changes)} changed, the task would have a module {min(new)!r}, which "
+            "the trained controller lacks. That can have no effect on it, so begin a new run."
+        )
     for key, before in entries(task).items():
         after = known.get(key)
         if (

@@ -19,7 +19,8 @@ from ctrnn_synergies.studies.results import Result
 
 Scorer = Callable[[Result], dict[str, Any]]
 
-_RENAMED = ("attach", "engine", "yardstick")  # a release may state these otherwise for the same run
+# A release may state these otherwise for the same run, or for one of like quality.
+_RENAMED = ("attach", "engine", "yardstick", "optimiser.decompose_every")
 
 
 def is_lead() -> bool:

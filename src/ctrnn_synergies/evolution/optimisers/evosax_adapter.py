@@ -13,7 +13,7 @@ from evosax.algorithms import algorithms, population_based_algorithms
 from jaxtyping import Array, Bool, PRNGKeyArray
 
 from ctrnn_synergies import names
-from ctrnn_synergies.configuration import Positive, settings, static
+from ctrnn_synergies.configuration import Count, Positive, settings, static
 from ctrnn_synergies.errors import InputError
 from ctrnn_synergies.evolution.optimiser import (
     Fitness,
@@ -45,6 +45,8 @@ class Evosax(Optimiser):
     algorithm: str = static("CMA_ES", hidden=True)
     step_size: Positive = 0.05  # the standard deviation; only the first one, where that adapts
     learning_rate: Positive = 0.01  # Adam's, for algorithms that follow an estimated gradient
+    # CMA_ES: generations between decompositions of the covariance, which changes only slowly.
+    decompose_every: Count = 1
 
     def check_population(self, size: int, genes: int) -> None:
         try:
@@ -89,10 +91,21 @@ class Evosax(Optimiser):
         search = jax.tree.map(lambda x: jnp.asarray(x, x.dtype), search)
         return State(search, genomes, jnp.bool_(False))
 
+    def _ask(self, algorithm: Any, key: PRNGKeyArray, search: Any, params: Any) -> Any:
+        if self.algorithm != "CMA_ES":
+            return algorithm.ask(key, search, params)
+
+        def along_known_axes() -> Any:
+            noise = jax.random.normal(key, (algorithm.population_size, algorithm.num_dims))
+            return search.mean + search.std * (noise * search.D) @ search.B.T, search
+
+        is_due = search.generation_counter % self.decompose_every == 0
+        return jax.lax.cond(is_due, lambda: algorithm.ask(key, search, params), along_known_axes)
+
     def step(self, key: PRNGKeyArray, state: State, objective: Objective) -> tuple[State, Info]:
         algorithm, params = self._algorithm(state.ranked)
         ask_key, tell_key = jax.random.split(key)
-        points, search = algorithm.ask(ask_key, state.search, params)
+        points, search = self._ask(algorithm, ask_key, state.search, params)
         if self._keeps_population:  # these start from a population that has been scored
             points = jnp.where(state.started, points, state.ranked)
         info = Info.of(*objective(reflect(points)))

@@ -37,8 +37,8 @@ class Blend(Stroke):
 
     def _effort(self, signals: Signals) -> Array:
         """Each module's own, or two could agree to pull against each other."""
-        shares = [signals[f"{m}.{x}"] for m in DIRECTIONS for x in self.body.commands]
-        return jnp.abs(jnp.array(shares)).sum()
+        names = (f"{m}.{x}" for m in self.controller.modules for x in self.body.commands)
+        return jnp.abs(jnp.array([signals[x] for x in names if x in signals])).sum()
 
     def training_trial(self, key: PRNGKeyArray, number: Int[Array, ""]) -> StrokeTrial:
         heading, strength, key = _heading(key, self.cardinal_share)
