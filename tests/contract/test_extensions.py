@@ -131,5 +131,5 @@ def test_an_optimiser_that_strays_keeps_parameters_in_range():
 
 def test_a_neuron_model_without_the_gains_that_a_wiring_needs_is_refused(tmp_path):
     with pytest.raises(cs.InputError, match="motor_gains"):
-        cs.evolve("stroke-up", neuron_model=EchoState(), out=tmp_path / "run")
+        cs.evolve("stroke-up", neuron_model=outside.EchoState(), out=tmp_path / "run")
     assert not (tmp_path / "run").exists()
