@@ -102,9 +102,15 @@ def require_sensible(
 
 
 def tune(
-    design: Design, arms: Sequence[Arm], seeds: Sequence[int], folder: Path, complete: Complete
+    design: Design,
+    arms: Sequence[Arm],
+    first_seed: int,
+    count: int,
+    folder: Path,
+    complete: Complete,
 ) -> tuple[Design, pd.DataFrame]:
-    """The design with stage one's tunings, and every try."""
+    """The design with stage one's tunings, and every try, on `count` spare seeds."""
+    seeds = [tuning.spare_seed(first_seed + n) for n in range(count)]
     first = tuning.try_all(
         list(design.stage_one),
         seeds,

@@ -101,8 +101,9 @@ def compare(
 
     complete = preparation.completer(folder, on_progress)
     with study_folder(folder, "comparison.json", identity):
-        spare = [tuning.spare_seed(recipe.seed + n) for n in range(tuning_seeds)]
-        design, tries = preparation.tune(design, chosen, spare, folder, complete)
+        design, tries = preparation.tune(
+            design, chosen, recipe.seed, tuning_seeds, folder, complete
+        )
         entries = [Entry(arm, n, tuning.best(tries, arm.search)) for arm in chosen for n in numbers]
         complete("stage one", [job for seed in numbers for job in design.stage_one_jobs(seed)])
         outcomes = [design.main_job(entry, folder) for entry in entries]

@@ -94,12 +94,11 @@ def compare_series(
     folder = Path(out or default_folder("series", recipe.task_name, identity))
     complete, rows = preparation.completer(folder, on_progress), list[dict[str, Any]]()
     with study_folder(folder, "comparison.json", identity):
-        spare = [tuning.spare_seed(recipe.seed + n) for n in range(tuning_seeds)]
-        design, tries = preparation.tune(design, both, spare, folder, complete)
+        design, tries = preparation.tune(design, both, recipe.seed, tuning_seeds, folder, complete)
         complete("stage one", [job for seed in numbers for job in design.stage_one_jobs(seed)])
+        designs = [dataclasses.replace(design, recipes=x) for x in recipes]
         for arm in both:
             entries = [Entry(arm, seed, tuning.best(tries, arm.search)) for seed in numbers]
-            designs = [dataclasses.replace(design, recipes=x) for x in recipes]
             rows += _rows_of(entries, designs, lessons, threshold, folder, complete)
         table = pd.DataFrame(rows)
         series = Series(table, _summary(table), folder)
@@ -125,9 +124,9 @@ def _rows_of(
     outcomes = [[design.main_job(entry, folder) for entry in entries] for design in designs]
     afresh = [complete(f"lesson {n}", [x.job for x in row]) for n, row in enumerate(outcomes, 1)]
     charges = [outcome.earlier_steps for outcome in outcomes[0]]
+    steps = [designs[0].budget - charge for charge in charges]
     carried = [afresh[0]]
     for number in range(1, len(lessons)):
-        steps = [designs[0].budget - charge for charge in charges]
         jobs = [adaptation(x, lessons[number], n) for x, n in zip(carried[-1], steps, strict=True)]
         carried.append(complete(f"lesson {number + 1}, carried on", jobs))
     for name, by_lesson in zip(_NAMES[entries[0].arm.name], (carried, afresh), strict=True):
