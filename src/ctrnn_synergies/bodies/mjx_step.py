@@ -15,6 +15,7 @@ import numpy as np
 from jax.ad_checkpoint import checkpoint_name
 from jaxtyping import Array, ArrayLike, Float
 
+from ctrnn_synergies import devices
 from ctrnn_synergies.bodies.body import CORE_FIELDS, Body, BodyState
 from ctrnn_synergies.bodies.snapshot import Snapshot, snapshot
 from ctrnn_synergies.errors import InputError
@@ -74,8 +75,7 @@ def _mjx_inputs(body: Body, state: BodyState, controls: Array) -> Iterator[tuple
     model, data = _on_device(snapshot(body.model), *limits)
     values = {name: getattr(state, name) for name in CORE_FIELDS}
     values |= {} if state.internal is None else {"time": state.internal}
-    # The default precision of products is TF32 on recent GPUs.
-    with jax.default_matmul_precision("highest"), warnings.catch_warnings():
+    with devices.full_precision(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", category=FutureWarning, module="mujoco")
         yield model.replace(**body.model_numbers()), data.replace(ctrl=controls, **values)
 

@@ -59,11 +59,26 @@ def advance(
     request = _Request(snapshot(body.model), tuple(numbers), tuple(sorted(state.derived)))
     templates = [*state[:5], *(state.derived[name] for name in request.derived)]
     ends = np.cumsum([x.size for x in templates])
-    shapes = jax.ShapeDtypeStruct((ends[-1],), packed.dtype), jax.typeof(state.internal)
+    shapes = (
+        jax.ShapeDtypeStruct((ends[-1],), packed.dtype),
+        jax.ShapeDtypeStruct(jnp.shape(state.internal), np.uint32),
+    )
+    in_place = functools.partial(_advance_buffers, request, count)
+
+    def on_copies(*inputs: Any) -> list[np.ndarray]:
+        outputs = [np.empty((*inputs[0].shape[:-1], *x.shape), x.dtype) for x in shapes]
+        in_place(None, outputs, *inputs)
+        return outputs
+
     # `pure_callback` wraps every buffer as a JAX array, which takes longer than an arm's step.
-    after, internal = buffer_callback(
-        functools.partial(_advance_buffers, request, count), shapes, vmap_method="broadcast_all"
-    )(packed, state.internal)
+    after, internal = jax.lax.platform_dependent(
+        packed,
+        state.internal,
+        cpu=buffer_callback(in_place, shapes, vmap_method="broadcast_all"),
+        default=functools.partial(
+            jax.pure_callback, on_copies, shapes, vmap_method="broadcast_all"
+        ),
+    )
     arrays = [
         x.reshape(y.shape) for x, y in zip(jnp.split(after, ends[:-1]), templates, strict=True)
     ]

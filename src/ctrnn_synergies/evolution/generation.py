@@ -6,9 +6,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
+from ctrnn_synergies import devices
 from ctrnn_synergies.evolution import schedule, shaping
 from ctrnn_synergies.evolution.experiment import Experiment
-from ctrnn_synergies.evolution.optimiser import Fitness, Genomes, either
+from ctrnn_synergies.evolution.optimiser import Fitness, Genomes, branch, either
 from ctrnn_synergies.evolution.optimiser import Info as Scored
 from ctrnn_synergies.evolution.veto import apply_vetoes
 from ctrnn_synergies.networks.input_scaling import Statistics
@@ -131,14 +132,15 @@ def step(key: PRNGKeyArray, state: State, experiment: Experiment) -> tuple[State
         fitness, struck = apply_vetoes(now.vetoes, fitness, metrics, forgot)
         return fitness, (struck, metrics, steps, _updated(state.statistics, outcomes))
 
-    optimiser, scored = now.optimiser.step(optimiser_key, state.optimiser, objective)
+    with devices.full_precision():
+        optimiser, scored = now.optimiser.step(optimiser_key, state.optimiser, objective)
     fitness, failures, (struck, metrics, steps, statistics) = Scored.of(
         scored.fitness, scored.details
     )
     shaped = now.shaping.step(state.shaping, fitness)
     progress = schedule.advance(experiment.stages, state.progress, fitness.max())
     after = State(state.generation + 1, optimiser, progress, state.champion, shaped, statistics)
-    champion = jax.lax.cond(
+    champion = branch(
         after.generation % experiment.validation.every == 0,
         lambda: choose_champion(after, experiment),
         lambda: state.champion,

@@ -77,10 +77,7 @@ def _run_sharded(stacked: Any, vectorise: bool) -> tuple[State, Info]:
         if not vectorise:
             return jax.lax.map(lambda row: one(*row), share)
         keys, states, experiments, counts = share
-        # With one generation number for all, validation stays a branch that is mostly skipped.
-        axes = State(None, 0, 0, 0, 0, 0)  # type: ignore[arg-type]
-        states = states._replace(generation=states.generation[0])
-        return jax.vmap(one, (0, axes, 0, None))(keys, states, experiments, counts.max())
+        return jax.vmap(one, (0, 0, 0, None))(keys, states, experiments, counts.max())
 
     mesh, split = Mesh(jax.devices(), "runs"), PartitionSpec("runs")
     return jax.shard_map(on_device, mesh=mesh, in_specs=split, out_specs=split, check_vma=False)(

@@ -98,3 +98,22 @@ def reflect(genes: Array) -> Array:
 def either(condition: Array, new: Any, old: Any) -> Any:
     """The pytree `new` if the condition holds, else `old`, with the types of `old`."""
     return jax.tree.map(lambda a, b: jnp.where(condition, a, b).astype(b.dtype), new, old)
+
+
+def branch(condition: Array, costly: Callable[[], Any], usual: Callable[[], Any]) -> Any:
+    """`jax.lax.cond` for a step that is seldom due.
+
+    Where runs go side by side, a plain `cond` would compute both branches in every generation.
+    This skips the costly one unless it is due in some run.
+    """
+    return jax.lax.cond(_in_any_run(condition), lambda: either(condition, costly(), usual()), usual)
+
+
+@jax.custom_batching.custom_vmap
+def _in_any_run(condition: Array) -> Array:
+    return condition
+
+
+@_in_any_run.def_vmap
+def _over_runs(size: int, is_batched: list[bool], conditions: Array) -> tuple[Array, bool]:
+    return _in_any_run(conditions.any(axis=0) if is_batched[0] else conditions), False

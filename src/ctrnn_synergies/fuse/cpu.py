@@ -12,6 +12,7 @@ import llvmlite.binding as llvm
 
 from ctrnn_synergies.fuse import cache
 from ctrnn_synergies.fuse.emit import LaneFunction, emit
+from ctrnn_synergies.fuse.instructions import Spelling
 from ctrnn_synergies.fuse.program import Program
 from ctrnn_synergies.fuse.tiles import run_tiled
 
@@ -44,7 +45,7 @@ def thread_count() -> int:
 
 def run(program: Program, buffers: Sequence[jax.Array]) -> list[jax.Array]:
     """Run the program on buffers of shape [lane, cell]."""
-    function = emit(program, vector_width(), vector_width())
+    function = emit(program, Spelling(vector_width()), vector_width())
     place_count = len(function.buffer_types) + 1
     call = function.call([f"%buffer{n}" for n in range(place_count)], "%tile", "%worker", "0")
     return run_on_host(function, call, buffers, thread_count())

@@ -8,18 +8,22 @@ import llvmlite.binding as llvm
 
 from ctrnn_synergies.fuse import cache
 from ctrnn_synergies.fuse.emit import LaneFunction, emit
+from ctrnn_synergies.fuse.instructions import GpuSpelling
 from ctrnn_synergies.fuse.program import Program
 from ctrnn_synergies.fuse.tiles import run_tiled
 
 # One warp per block: rollouts share nothing, and small blocks reach more multiprocessors.
 BLOCK_THREADS = 32
+LANES_THAT_START_AT_ONCE = 4096  # on even a small card, so their order does not matter
 _TRIPLE = "nvptx64-nvidia-cuda"
 _OLDEST_GPU = "sm_70"  # the driver compiles this PTX for any later card
+# Subnormal numbers count as zero, as they do under XLA on the CPU.
+_FLUSH = '"denormal-fp-math-f32"="preserve-sign,preserve-sign"'
 
 
 def thread_function(program: Program) -> tuple[LaneFunction, str]:
     """The scalar function, and the code with which thread `%lane` of block `%tile` calls it."""
-    function = emit(program, width=1, tile_lanes=BLOCK_THREADS)
+    function = emit(program, GpuSpelling(), BLOCK_THREADS)
     buffers = [f"%buffer{n}" for n in range(len(function.buffer_types) + 1)]
     return function, function.call(buffers, "%tile", "%tile", "%lane")
 
@@ -30,7 +34,7 @@ def compile_ptx(function: LaneFunction, thread_code: str) -> tuple[str, str]:
     module_text = f"""{function.text}
 declare i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
 declare i32 @llvm.nvvm.read.ptx.sreg.tid.x()
-define ptx_kernel void @kernel({parameters}) {{
+define ptx_kernel void @kernel({parameters}) #1 {{
 %block = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
 %thread = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
 %tile = zext i32 %block to i64
@@ -38,7 +42,8 @@ define ptx_kernel void @kernel({parameters}) {{
 {thread_code}
 ret void
 }}
-attributes #0 = {{ alwaysinline nounwind }}
+attributes #0 = {{ alwaysinline nounwind {_FLUSH} }}
+attributes #1 = {{ {_FLUSH} }}
 """
     key = cache.kernel_key(module_text, f"{_TRIPLE} {_OLDEST_GPU}")
     name = f"fused_{key}"

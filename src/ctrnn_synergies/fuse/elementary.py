@@ -102,7 +102,10 @@ def expm1(x: Node) -> Node:
 
 
 def logistic(x: Node) -> Node:
-    return 1 / (1 + exp(-x))
+    result = 1 / (1 + exp(-x))
+    if result.op == "div":  # else it was folded, and may no longer depend on x
+        x.graph.logistics[result] = x
+    return result
 
 
 def tanh(x: Node) -> Node:

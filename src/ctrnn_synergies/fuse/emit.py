@@ -46,14 +46,13 @@ class LaneFunction(NamedTuple):
         return "\n".join(lines)
 
 
-def emit(program: Program, width: int, tile_lanes: int) -> LaneFunction:
-    return _Writer(program, width, tile_lanes).function()
+def emit(program: Program, spelling: Spelling, tile_lanes: int) -> LaneFunction:
+    return _Writer(program, spelling, tile_lanes).function()
 
 
 class _Writer:
-    def __init__(self, program: Program, width: int, tile_lanes: int) -> None:
-        self.program, self.tile_lanes = program, tile_lanes
-        self.spelling = Spelling(width)
+    def __init__(self, program: Program, spelling: Spelling, tile_lanes: int) -> None:
+        self.program, self.spelling, self.tile_lanes = program, spelling, tile_lanes
         self.mask_type = self.spelling.type(BOOL)
         self.everyone = self.spelling.literal(np.True_)
         self.lines: list[str] = []
@@ -106,7 +105,7 @@ class _Writer:
             elif node.op == "table":
                 self.fill(node)
             elif node.op not in ("final", "stream"):  # their loop defines these
-                self.lines.append(f"%v{node.index} = {self.spelling.instruction(node)}")
+                self.lines.append(self.spelling.definition(node))
 
     def moving_cell(self, counter: Node, start: int, stride: int) -> str:
         return self.assign(

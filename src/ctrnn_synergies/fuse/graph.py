@@ -140,6 +140,7 @@ class Graph:
         self.depth = 0
         # What rules have learnt about groups of nodes, such as which matrix they are a factor of.
         self.notes: dict[tuple[Any, ...], Any] = {}
+        self.logistics: dict[Node, Node] = {}  # their arguments, for a target with a quicker way
         self.masks: dict[Node, Node] = {}  # Booleans, by the numbers that they were turned into
         self.is_exact = False  # whether infinities and NaN must survive every rewrite
         # False in lanes that are in the untaken branch of a `cond`, whose loops must not run.

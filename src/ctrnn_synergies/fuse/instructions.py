@@ -1,5 +1,6 @@
 """Spell one node as LLVM IR, for a scalar or for a vector of lanes."""
 
+import math
 import struct
 
 import numpy as np
@@ -66,6 +67,16 @@ class Spelling:
     def typed(self, node: Node) -> str:
         return f"{self.type(node.dtype)} {self.value(node)}"
 
+    def intrinsic(self, name: str, dtype: np.dtype) -> str:
+        """The type and name of one of LLVM's functions of one float, which this declares."""
+        kind, lanes = self.type(dtype), "" if self.width == 1 else f"v{self.width}"
+        function = f"{kind} @llvm.{name}.{lanes}f{8 * dtype.itemsize}"
+        self.declarations.add(f"declare {function}({kind})")
+        return function
+
+    def definition(self, node: Node) -> str:
+        return f"{self.value(node)} = {self.instruction(node)}"
+
     def instruction(self, node: Node) -> str:
         """The right-hand side that computes an arithmetic node."""
         op, first, result = node.op, node.args[0], self.type(node.dtype)
@@ -81,9 +92,29 @@ class Spelling:
         if op == "not":
             return f"xor {self.typed(first)}, {self.literal(~node.dtype.type(0))}"
         if op in _INTRINSICS:
-            lanes = "" if self.width == 1 else f"v{self.width}"
-            name = f"@llvm.{_INTRINSICS[op]}.{lanes}f{8 * node.dtype.itemsize}"
-            self.declarations.add(f"declare {result} {name}({result})")
-            return f"call {result} {name}({self.typed(first)})"
+            return f"call {self.intrinsic(_INTRINSICS[op], node.dtype)}({self.typed(first)})"
         name = "bitcast" if op == "bitcast" else _conversion(first.dtype, node.dtype)
         return f"{name} {self.typed(first)} to {result}"
+
+
+class GpuSpelling(Spelling):
+    """One lane, with the card's own float32 division, root and exponential.
+
+    They are right to the last two bits, and take one or two instructions in place of dozens.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(width=1)
+
+    def definition(self, node: Node) -> str:
+        name = self.value(node)
+        if node.dtype != np.float32 or node.op not in ("div", "sqrt"):
+            return super().definition(node)
+        if (x := node.graph.logistics.get(node)) is None:
+            verb, operands = self.instruction(node).split(" ", 1)
+            return f"{name} = {verb} afn {operands}"
+        to_base_two = self.literal(np.float32(-1 / math.log(2)))
+        return f"""{name}.power = fmul {self.typed(x)}, {to_base_two}
+{name}.exp = call afn {self.intrinsic("exp2", x.dtype)}(float {name}.power)
+{name}.sum = fadd float {name}.exp, 1.0
+{name} = fdiv afn float 1.0, {name}.sum"""

@@ -19,10 +19,11 @@ _fused_p = Primitive("fused")
 _fused_p.multiple_results = True
 
 
-def call(program: Program, arrays: Sequence[jax.Array]) -> list[jax.Array]:
+def call(program: Program, arrays: Sequence[jax.Array], effort: Any = None) -> list[jax.Array]:
     """Run the program on one lane's arrays."""
-    buffers = jax_versions.vary_together([x[None] for x in pack(arrays, program.input_slots)])
-    results = _fused_p.bind(*buffers, program=program)
+    efforts = [] if effort is None else [jnp.reshape(effort, 1)]
+    operands = [x[None] for x in (*pack(arrays, program.input_slots), *efforts)]
+    results = _fused_p.bind(*jax_versions.vary_together(operands), program=program)
     return unpack([x[0] for x in results], program.output_slots)
 
 
@@ -66,10 +67,20 @@ def _add_lanes(
     return [x.reshape(size, lanes, x.shape[1]) for x in results], [0] * len(results)
 
 
-def _lowering(runner: Runner) -> Any:
-    return mlir.lower_fun(lambda *buffers, program: runner(program, buffers), multiple_results=True)
+def _on_cpu(*operands: jax.Array, program: Program) -> list[jax.Array]:
+    return cpu.run(program, operands[: len(program.inputs)])
+
+
+def _on_cuda(*operands: jax.Array, program: Program) -> list[jax.Array]:
+    """A warp runs as long as its longest lane, and the whole card waits for the last warp."""
+    buffers = operands[: len(program.inputs)]
+    if len(operands) == len(buffers) or len(buffers[0]) <= cuda.LANES_THAT_START_AT_ONCE:
+        return cuda.run(program, buffers)
+    order = jnp.argsort(operands[-1][:, 0], descending=True)
+    places = jnp.argsort(order)
+    return [x[places] for x in cuda.run(program, [x[order] for x in buffers])]
 
 
 batching.primitive_batchers[_fused_p] = _add_lanes
-mlir.register_lowering(_fused_p, _lowering(cpu.run), platform="cpu")
-mlir.register_lowering(_fused_p, _lowering(cuda.run), platform="cuda")
+mlir.register_lowering(_fused_p, mlir.lower_fun(_on_cpu), platform="cpu")
+mlir.register_lowering(_fused_p, mlir.lower_fun(_on_cuda), platform="cuda")

@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 import jax
 import jax.numpy as jnp
 
+from ctrnn_synergies import devices
 from ctrnn_synergies.fuse import operation
 from ctrnn_synergies.fuse.device_check import device_problem
 from ctrnn_synergies.fuse.graph import CannotFuseError
@@ -78,10 +79,7 @@ def _prepare(
 def _prepare_for(function: Callable[..., Any], args: Any) -> tuple[list[jax.Array], Any]:
     arrays, layout = _plain_arrays(args)
     shapes = tuple(jax.ShapeDtypeStruct(x.shape, x.dtype) for x in arrays)
-    device = jax.default_device.value
-    if not isinstance(device, jax.Device):
-        device = jax.local_devices(backend=device)[0]
-    return arrays, _prepare(function, layout, shapes, device, jax.enable_x64.value)
+    return arrays, _prepare(function, layout, shapes, devices.current(), jax.enable_x64.value)
 
 
 def obstacle(function: Callable[..., Any], *args: Any) -> str | None:
@@ -91,14 +89,17 @@ def obstacle(function: Callable[..., Any], *args: Any) -> str | None:
     return outcomes[0] if isinstance(outcomes[0], str) else None
 
 
-def fuse(function: Function, *, fallback: bool = False) -> Function:
+def fuse(
+    function: Function, *, fallback: bool = False, effort: Callable[..., Any] | None = None
+) -> Function:
     """Compile a pure JAX function, loops included, into one kernel.
 
     Write the function for one small problem and `jax.vmap` the result: each problem then runs in
     its own SIMD lane or GPU thread. It also works inside `jit`, `scan` and `shard_map`.
 
     A function that cannot be fused raises `CannotFuseError`. With `fallback`, it warns and runs
-    under plain XLA.
+    under plain XLA. `effort` takes the same arguments, and says roughly how long the function
+    will run on them. A GPU then puts like problems together, and starts the longest first.
     """
 
     @functools.wraps(function)
@@ -108,7 +109,7 @@ def fuse(function: Function, *, fallback: bool = False) -> Function:
             report(prepared, fallback=fallback)
             return function(*args)
         program, result_layout = prepared
-        return result_layout.restore(operation.call(program, arrays))
+        return result_layout.restore(operation.call(program, arrays, effort and effort(*args)))
 
     return cast(Function, fused)
 

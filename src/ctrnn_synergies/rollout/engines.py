@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import PRNGKeyArray
 
-from ctrnn_synergies import fuse
+from ctrnn_synergies import devices, fuse
 from ctrnn_synergies.bodies import agreement, mjx_step, mujoco_step, suspects
 from ctrnn_synergies.errors import InputError
 from ctrnn_synergies.fuse.jax_versions import in_float64
@@ -31,8 +31,14 @@ _WEIGHTS_PER_DOF_SQUARED, _MANY_TRIALS = 20_000, 16
 def on_engine(engine: Engine, loop: Callable[..., Any], *options: Any) -> Callable[..., Any]:
     """`loop(simulator, *options, episode)` as a function of the episode."""
     if engine in ("auto", "fused"):
-        return fuse.fuse(on_engine("xla", loop, *options), fallback=engine == "auto")
-    return functools.partial(loop, _C if engine == "mujoco" else _MJX, *options)
+        plain = on_engine("xla", loop, *options)
+        return fuse.fuse(plain, fallback=engine == "auto", effort=lambda x: x.trial.steps)
+
+    def run(episode: Episode) -> Any:
+        with devices.full_precision():
+            return loop(_C if engine == "mujoco" else _MJX, *options, episode)
+
+    return run
 
 
 def suited_to(task: Task, engine: Engine, trials: int, *, for_gradient: bool = False) -> Engine:
@@ -97,7 +103,7 @@ def float64_if_reference(function: Callable[..., Any]) -> Callable[..., Any]:
         args = as_task(task), *others
         if engine != "mujoco":
             return function(*args, engine=engine, **options)
-        cpu = jax.local_devices(backend="cpu")[0]
+        cpu = devices.host()
         with in_float64(), jax.default_device(cpu):
             args = jax.tree.map(functools.partial(_widened_on, cpu), args)
             return jax.device_get(function(*args, engine=engine, **options))

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import jax
 from jax.experimental.compilation_cache import compilation_cache
 
+from ctrnn_synergies import devices
 from ctrnn_synergies.files import cache_folder
 from ctrnn_synergies.fuse.jax_versions import fresh_numpy_constants
 
@@ -22,9 +23,10 @@ _memory: contextvars.ContextVar[dict[Any, Any]] = contextvars.ContextVar("memory
 
 @contextlib.contextmanager
 def whole_call() -> Iterator[None]:
+    devices.host()  # refuse now, not when the work is done and is to be scored
     token = _memory.set(_memory.get({}))
     try:
-        with _compiles_kept_on_disk(), fresh_numpy_constants():
+        with _compiles_kept_on_disk(), fresh_numpy_constants(), devices.full_precision():
             yield
     finally:
         _memory.reset(token)

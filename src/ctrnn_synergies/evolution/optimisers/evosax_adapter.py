@@ -21,6 +21,7 @@ from ctrnn_synergies.evolution.optimiser import (
     Info,
     Objective,
     Optimiser,
+    branch,
     either,
     reflect,
 )
@@ -100,7 +101,7 @@ class Evosax(Optimiser):
             return search.mean + search.std * (noise * search.D) @ search.B.T, search
 
         is_due = search.generation_counter % self.decompose_every == 0
-        return jax.lax.cond(is_due, lambda: algorithm.ask(key, search, params), along_known_axes)
+        return branch(is_due, lambda: algorithm.ask(key, search, params), along_known_axes)
 
     def step(self, key: PRNGKeyArray, state: State, objective: Objective) -> tuple[State, Info]:
         algorithm, params = self._algorithm(state.ranked)

@@ -9,7 +9,15 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from ctrnn_synergies.configuration import Count, Fraction, Positive, settings, static
 from ctrnn_synergies.errors import InputError
-from ctrnn_synergies.evolution.optimiser import Fitness, Genomes, Info, Objective, Optimiser, either
+from ctrnn_synergies.evolution.optimiser import (
+    Fitness,
+    Genomes,
+    Info,
+    Objective,
+    Optimiser,
+    branch,
+    either,
+)
 
 _MAX_COVARIANCE_ENTRIES = 100_000_000
 _FORGETTING = 0.02  # per generation, of the fitness that ranks the climbers
@@ -76,7 +84,8 @@ class GradientAscent(Optimiser):
         generation = state.generation + 1
         if self.whiten:
             due = (generation >= _FIRST_TURN) & (generation % _TURN_EVERY == 0)
-            climbers = jax.lax.cond(due, jax.vmap(_turn), lambda same: same, climbers)
+            moved = climbers
+            climbers = branch(due, lambda: jax.vmap(_turn)(moved), lambda: moved)
         # A climber whose rollout failed ranks last, and starts a new average if it recovers.
         known = jnp.isfinite(state.recent_fitness + info.fitness) & (state.generation > 0)
         recent = (1 - _FORGETTING) * state.recent_fitness + _FORGETTING * info.fitness
