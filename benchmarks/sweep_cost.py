@@ -1,34 +1,55 @@
-"""A sweep of 6 settings x 4 seeds from a cold start, against the pure compute of its 24 runs.
+"""What each further run of a sweep costs besides its generations, on the CPU.
 
 python benchmarks/sweep_cost.py
 """
 
 import os
+import resource
 import tempfile
 import time
+from typing import Any
 
 import ctrnn_synergies as cs
 from ctrnn_synergies.studies.first_genomes import Start
 from ctrnn_synergies.studies.search import Search
 
-GRID = {"fitness.k": [10, 100, 1000], "fitness.k1": [1, 30]}
-SETTINGS = {"generations": 1500, "phases": [], "engine": "fused"}
+SAMPLE = {"fitness.k": (1, 1000), "fitness.k1": (1, 100)}  # so that every run has its own recipe
+GENERATIONS = 1500
+# A run with all the history of a real one, and almost nothing to simulate.
+TIMES = {"min_steps": 16, "max_steps": 16, "min_onset": 5, "min_duration": 5, "min_tail": 5}
+HOLLOW = {"trials": TIMES, "generations": GENERATIONS}
 
 
-def pure_compute(k: float, seed: int) -> float:
+def generations_alone(settings: dict[str, Any]) -> float:
     """The seconds of one run's generations, after a first one has compiled them."""
-    recipe = cs.make_recipe("stroke-up", settings=SETTINGS | {"fitness.k": k, "seed": seed})
-    search = Search.start(recipe, Start()).advance(1)
+    search = Search.start(cs.make_recipe("stroke-up", "thesis", settings), Start()).advance(1)
     began = time.perf_counter()
-    while search.generation < recipe.generations:
-        search = search.advance(recipe.generations)
+    while search.generation < GENERATIONS:
+        search = search.advance(GENERATIONS)
     return time.perf_counter() - began
 
 
-with tempfile.TemporaryDirectory() as folder:
-    os.environ["CTRNN_SYNERGIES_CACHE"], began = f"{folder}/cache", time.perf_counter()
-    runs = len(cs.sweep("stroke-up", GRID, seeds=4, settings=SETTINGS, out=f"{folder}/sweep"))
-    whole = time.perf_counter() - began
-    singles = [pure_compute(k, seed) for seed, k in enumerate(GRID["fitness.k"])]
-print(f"The sweep: {whole:.0f} s. Single runs:", *(f"{x:.1f}" for x in singles), "s.")
-print(f"Ratio: {whole / (runs * sum(singles) / len(singles)):.2f}")
+def sweep_seconds(runs: int, settings: dict[str, Any]) -> float:
+    with tempfile.TemporaryDirectory() as out:
+        began = time.perf_counter()
+        options = {"sample": SAMPLE, "samples": runs, "seeds": 1, "settings": settings}
+        table = cs.sweep("stroke-up", preset="thesis", out=out, **options)
+        seconds = time.perf_counter() - began
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10
+    confirmed = (table["simulator"] == "C MuJoCo").sum()
+    print(f"{runs} runs: {seconds:.1f} s, {confirmed} confirmed, peak memory {peak:.0f} MB so far")
+    return seconds
+
+
+with tempfile.TemporaryDirectory() as cache:
+    os.environ["CTRNN_SYNERGIES_CACHE"] = cache
+    print("One generation each, from a cold start and then warm:")
+    _, few, many = (sweep_seconds(runs, {"generations": 1}) for runs in (2000, 200, 2000))
+    each = (many - few) / 1800
+    print(f"{GENERATIONS} generations of very short trials:")
+    _, few, many = (sweep_seconds(runs, HOLLOW) for runs in (40, 40, 200))
+    hollow = (many - few) / 160 - generations_alone(HOLLOW)
+    whole = generations_alone({"generations": GENERATIONS})
+print(f"A run's {GENERATIONS} generations take {whole:.1f} s.")
+print(f"Each further run of one generation: {each * 1e3:.1f} ms, or 1/{whole / each:.0f} of that.")
+print(f"Each further long run, less its generations: {hollow * 1e3:.1f} ms.")

@@ -77,7 +77,7 @@ def test_a_sweep_is_taken_up_with_no_run_repeated(
     np.testing.assert_allclose(
         [cs.evaluate(x, trials=64)["error"] for x in old], before["error"], 1e-4
     )
-    monkeypatch.setattr("ctrnn_synergies.studies.batches._advance", None)
+    monkeypatch.setattr("ctrnn_synergies.studies.batches._Work.search", None)
     table = cs.sweep(task, grid, seeds=1, population=population, out=folder, **SMALL)
     for file, earlier in zip(table["champion"], old, strict=True):
         pd.testing.assert_frame_equal(cs.load(file).history, earlier.history)

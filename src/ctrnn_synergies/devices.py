@@ -13,6 +13,16 @@ def current() -> jax.Device:
     return chosen if isinstance(chosen, jax.Device) else jax.local_devices(backend=chosen)[0]
 
 
+def of_this_kind() -> list[jax.Device]:
+    """Every device like the current one, on all hosts."""
+    return jax.devices(current().platform)
+
+
+def memory_bytes() -> int:
+    """What JAX may use on the current device. A CPU states no limit, and gets a modest one."""
+    return (current().memory_stats() or {}).get("bytes_limit", 4 * 2**30)
+
+
 def host() -> jax.Device:
     """The CPU, where C MuJoCo runs."""
     platforms = jax.config.values["jax_platforms"]

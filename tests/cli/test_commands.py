@@ -6,12 +6,16 @@ import sys
 import time
 from pathlib import Path
 
+import jax
 import pytest
 from matplotlib.image import imread
 from PIL import Image
 
 import ctrnn_synergies as cs
+from ctrnn_synergies import rollout
 from ctrnn_synergies.cli import main
+from ctrnn_synergies.cli.options import free_folder
+from ctrnn_synergies.studies import doctor
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 
@@ -59,7 +63,33 @@ def test_a_stroke_from_evolve_to_export(shell):
     assert [imread(file).std() > 0.01 for file in files] == [True, True]
     assert shell("export runs/stroke-left left.ns")[0] == 0
     assert len(Path("left.ns").read_text().split()) == 1 + 3 * 13 + 13 * 13 + 3 + 2
-    assert cs.cli.options.free_folder("stroke-left") == Path("runs/stroke-left-2")
+
+
+def test_commands_that_start_together_get_a_folder_each(shell):
+    with free_folder("a:b") as first, free_folder("a:b") as second:
+        assert (first, second) == (Path("runs/a-b"), Path("runs/a-b-2"))
+        (second / "run.json").touch()
+    assert list(Path("runs").iterdir()) == [second]  # one that stayed empty is given up
+
+
+def test_the_doctor_reports_each_engine_and_fails_with_a_bad_one(shell, monkeypatch):
+    for name, value in {"_SECONDS_PER_TIMING": 0.01, "_SMALL": 8, "_LARGE_ON_CPU": 8}.items():
+        monkeypatch.setattr(doctor, name, value)
+    status, printed, _ = shell("doctor")
+    assert (status, printed.count(": ok")) == (0, 3 if jax.default_backend() == "cpu" else 5)
+    assert f"jax {jax.__version__}" in printed
+    evaluate = rollout.evaluate
+
+    def faulty(*args, engine):
+        if engine == "xla":
+            raise RuntimeError("out of\nmemory")
+        scores = evaluate(*args, engine=engine)
+        return scores._replace(error=scores.error * (1.01 if engine == "fused" else 1))
+
+    monkeypatch.setattr(rollout, "evaluate", faulty)
+    status, printed, _ = shell("doctor --json")
+    verdicts = [row["verdict"] for row in json.loads(printed)["engines"][:3]]
+    assert (status, verdicts) == (1, ["ok", "failed: out of memory", "differs from C MuJoCo"])
 
 
 def test_simulate_and_sweep(shell):

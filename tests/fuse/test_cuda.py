@@ -1,10 +1,6 @@
 """The CUDA kernel without a GPU, and on one where there is one."""
 
 import functools
-import importlib.util
-import shutil
-import subprocess
-from pathlib import Path
 
 import jax
 import jax.numpy as jnp
@@ -12,16 +8,16 @@ import numpy as np
 import pytest
 from comparison import assert_trees_close
 from jax.extend.mlir import ir
+from ptxas import assemble, find_ptxas
 
 from ctrnn_synergies import Arm, Stroke, Trials, configure, rollout
 from ctrnn_synergies.fuse import (
-    FallbackWarning,
     cpu,
     cuda,
-    device_check,
     fuse,
     operation,
-    transform,
+    probe,
+    tiles,
 )
 from ctrnn_synergies.fuse.program import build_program, pack
 
@@ -94,34 +90,33 @@ def test_the_scalar_form_of_a_rollout_matches_xla():
     assert np.median(abs(threads[0] - expected[0])) < 1e-5
 
 
-def test_the_first_use_check_passes_sound_kernels():
-    for program in all_programs():
-        assert device_check.disagreement(program, run_threads_on_host, HOST) is None
+def test_lanes_take_turns_when_their_scratch_would_not_fit():
+    program, rng = program_with_scratch(), np.random.default_rng(0)
+    buffers = [rng.random((70, 1200), np.float32), rng.random((70, 1)) < 0.5]
+    function, sizes = cuda.lane_function(program), []
+
+    def launch(shapes, inputs):
+        sizes.append(shapes[-1].size)
+        lanes = [x.swapaxes(1, 2).reshape(-1, x.shape[1]) for x in inputs]
+        outputs = run_threads_on_host(program, lanes)
+        return [*(x.reshape(-1, 32, x.shape[1]).swapaxes(1, 2) for x in outputs), None]
+
+    limit = 40 * function.scratch_bytes
+    with jax.default_device(HOST):
+        in_waves = tiles.run_in_waves(function, launch, buffers, limit)
+        assert_trees_close(in_waves, run_threads_on_host(program, buffers))
+    assert 0 < max(sizes) <= limit
 
 
-def test_the_first_use_check_catches_mixed_up_lanes():
-    def mixed_up(program, buffers):
-        return [x[::-1] for x in run_threads_on_host(program, buffers)]
-
-    assert "differ" in device_check.disagreement(program_with_scratch(), mixed_up, HOST)
-
-
-def test_the_first_use_check_catches_a_failed_launch():
-    assert "did not run" in device_check.disagreement(program_with_scratch(), cuda.run, HOST)
-
-
-def test_a_kernel_that_fails_its_check_is_not_used(monkeypatch):
-    monkeypatch.setattr(transform, "device_problem", lambda *_: "its check failed")
-    with pytest.warns(FallbackWarning, match="its check failed"):
-        jaxpr = jax.make_jaxpr(fuse(lambda x: x + 1, fallback=True))(1.0)
-    assert "fused" not in str(jaxpr)
-
-
-def find_ptxas():
-    wheels = importlib.util.find_spec("nvidia")
-    roots = wheels.submodule_search_locations if wheels else []
-    found = [str(path) for root in roots for path in Path(root).glob("*/bin/ptxas")]
-    return found[0] if found else shutil.which("ptxas")
+def test_sorting_lanes_by_effort_leaves_each_result_in_its_place(monkeypatch):
+    program, seen = probe.program(), []
+    buffers = probe.buffers(np.random.default_rng(0).integers(1, 50, 100))
+    monkeypatch.setattr(cuda, "LANES_THAT_START_AT_ONCE", 10)
+    monkeypatch.setattr(cuda, "run", lambda *x: seen.append(x[1][1]) or run_threads_on_host(*x))
+    with jax.default_device(HOST):
+        got = operation._on_cuda(*map(jnp.asarray, (*buffers, buffers[1])), program=program)
+        assert_trees_close(got, run_threads_on_host(program, buffers))
+    assert seen[0].ravel().tolist() == sorted(buffers[1].ravel(), reverse=True)
 
 
 @pytest.mark.skipif(not find_ptxas(), reason="ptxas is not installed")
@@ -129,10 +124,7 @@ def find_ptxas():
 def test_the_ptx_assembles(gpu, tmp_path):
     for program in all_programs():
         name, ptx = cuda.compile_ptx(*cuda.thread_function(program))
-        (tmp_path / "kernel.ptx").write_text(ptx)
-        command = [find_ptxas(), f"-arch={gpu}", "-v", "kernel.ptx"]
-        report = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
-        assert f"Compiling entry function '{name}'" in report.stderr
+        assert f"Compiling entry function '{name}'" in assemble(ptx, gpu, tmp_path)
         assert "call" not in ptx  # nothing is left for a maths library to supply
 
 
@@ -157,5 +149,8 @@ def test_lowering_for_cuda_hands_xla_a_launch_that_it_can_parse():
 
 @pytest.mark.skipif(jax.default_backend() != "gpu", reason="needs a GPU")
 def test_the_kernel_matches_xla_on_this_gpu():
-    for program in all_programs():
-        assert device_check.device_problem(program, jax.devices()[0]) is None
+    program, buffers = arm_rollouts()
+    expected = jax.jit(functools.partial(operation.run_with_xla, program))(buffers)
+    got = operation.run_kernel(program, jax.device_put(buffers, jax.devices()[0]))
+    assert got[0].device.platform == "gpu"
+    assert np.median(abs(np.asarray(got[0]) - np.asarray(expected[0]))) < 1e-5

@@ -9,7 +9,7 @@ from comparison import assert_trees_close
 import ctrnn_synergies as cs
 from ctrnn_synergies.studies.first_genomes import Start, first_genomes
 from ctrnn_synergies.studies.jobs import jobs_over_seeds
-from ctrnn_synergies.studies.search import Search
+from ctrnn_synergies.studies.search import Search, champions_of, ready
 
 TOY = "toy_task:Push"
 SMALL = {"population": 16, "validation.every": 4}
@@ -77,11 +77,12 @@ def test_a_restart_forgets_the_population_but_not_the_champion():
     first = Search.start(cs.make_recipe(TOY, settings=SMALL | {"phases": phases}), Start()).advance(
         8
     )
-    second, champion = first.ready(), first.champion().genome
+    second, champion = ready([first])[0], champions_of([first])[0].genome
     np.testing.assert_allclose(second.state.champion.genome, champion, atol=1e-5)
     assert np.linalg.norm(second.population() - champion, axis=1).min() > 0.5
     second = second.advance(1)
-    np.testing.assert_allclose(second.ready().population()[0], second.champion().genome, atol=1e-5)
+    [third], [champion] = ready([second]), champions_of([second])
+    np.testing.assert_allclose(third.population()[0], champion.genome, atol=1e-5)
 
 
 def test_a_stroke_can_start_from_its_opposite():

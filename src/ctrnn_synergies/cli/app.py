@@ -1,6 +1,7 @@
 """The commands. Each imports the library when it runs, so that `--help` does not wait for JAX."""
 
 import atexit
+import contextlib
 import gc
 import json
 import shlex
@@ -13,7 +14,7 @@ from typing import Annotated, Any, cast
 import typer
 
 import ctrnn_synergies as library
-from ctrnn_synergies.cli import display, options, studies
+from ctrnn_synergies.cli import display, doctor, options, studies
 from ctrnn_synergies.errors import InputError
 
 app = typer.Typer(
@@ -40,8 +41,8 @@ def evolve(
     """Evolve a controller, score it in C MuJoCo, and save the run with its pictures."""
     flags = {"seed": seed, "generations": generations, "population": population, "engine": engine}
     recipe = library.make_recipe(task, preset, options.gather(config, assignments, **flags))
-    folder = out or options.free_folder(task)
-    _run(folder, as_json, lambda report: library.evolve(recipe, out=folder, on_progress=report))
+    with contextlib.nullcontext(out) if out else options.free_folder(task) as folder:
+        _run(folder, as_json, lambda report: library.evolve(recipe, out=folder, on_progress=report))
 
 
 @app.command()
@@ -197,6 +198,7 @@ def write(
 
 
 app.add_typer(studies.app)
+app.add_typer(doctor.app)
 
 
 def main() -> None:

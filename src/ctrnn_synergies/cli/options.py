@@ -1,8 +1,10 @@
 """Options that several commands share, and how they become settings."""
 
+import contextlib
 import itertools
 import re
 import tomllib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -51,8 +53,22 @@ def gather(config: Path | None, assignments: list[str] | None, **flags: Any) -> 
     return merged(read_config(config) if config else {}, typed | given)
 
 
-def free_folder(name: str) -> Path:
-    """runs/NAME, or runs/NAME-2 and so on if that is taken."""
+@contextlib.contextmanager
+def free_folder(name: str) -> Iterator[Path]:
+    """Claim runs/NAME, or runs/NAME-2 and so on if that is taken.
+
+    Making the folder is the claim, so two commands that start together get one each. It is
+    removed again if nothing is written to it.
+    """
     stem = re.sub(r"[^\w.-]", "-", name)
     candidates = (Path("runs", stem if n == 1 else f"{stem}-{n}") for n in itertools.count(1))
-    return next(path for path in candidates if not path.exists())
+    Path("runs").mkdir(exist_ok=True)
+    for path in candidates:
+        with contextlib.suppress(FileExistsError):
+            path.mkdir()
+            break
+    try:
+        yield path
+    finally:
+        with contextlib.suppress(OSError):
+            path.rmdir()

@@ -56,6 +56,9 @@ def sweep(
     config: options.Config = None,
     assignments: options.Assignments = None,
     engine: options.Engine = None,
+    confirm_all: Annotated[
+        bool, typer.Option("--confirm-all", help="Score every run in C MuJoCo, however many.")
+    ] = False,
     distributed: Distributed = False,
     out: options.Out = None,
     as_json: options.Json = False,
@@ -73,6 +76,7 @@ def sweep(
             preset=preset,
             settings=options.gather(config, assignments, **flags),
             out=out,
+            confirm_all=confirm_all,
             on_progress=lambda done, total: update(done, total, ""),
         )
     display.show_table(

@@ -12,7 +12,15 @@ import numpy as np
 import pydantic
 
 from ctrnn_synergies.configuration.declaring import limits, require_declared
-from ctrnn_synergies.configuration.keys import Entry, Path, entries, entry_of, is_group
+from ctrnn_synergies.configuration.keys import (
+    Entry,
+    Path,
+    entries,
+    entry_among,
+    entry_of,
+    is_group,
+    is_scalar,
+)
 from ctrnn_synergies.configuration.values import Choice, Real, dotted
 from ctrnn_synergies.errors import InputError
 
@@ -28,12 +36,17 @@ def configure(group: T, changes: Mapping[str, Any] | None = None, *, check: bool
     the settings are not yet tested against each other.
     """
     changes, stated = dotted(changes or {}), stated_keys(group)
-    group = _parsed_whole(group, only_parts=True)
+    known = entries(group)
+    if (parsed := _parsed_whole(group, known, only_parts=True)) is not group:
+        group, known = parsed, entries(parsed)
     # Choosing a part by name, or giving a whole list, decides which other keys exist.
     for key in sorted(changes, key=lambda key: key.removesuffix(".name").count(".")):
-        entry = entry_of(group, key)
-        group = _replaced(group, entry.path, _parsed(key, changes[key], entry))
-    group = _parsed_whole(group)
+        entry = entry_among(known, key)
+        value = _parsed(key, changes[key], entry)
+        group = _replaced(group, entry.path, value)
+        if not (is_scalar(entry.value) and is_scalar(value)):
+            known = entries(group)
+    group = _parsed_whole(group, known)
     group = _checked(group) if check else copy.copy(group)
     vars(group)["_stated"] = stated | changes.keys()
     return group
@@ -87,8 +100,8 @@ def _member(group: Any, step: Any) -> Any:
     return group[step] if isinstance(group, tuple | dict) else getattr(group, step)
 
 
-def _parsed_whole(group: T, *, only_parts: bool = False) -> T:
-    for key, entry in entries(group).items():
+def _parsed_whole(group: T, known: dict[str, Entry], *, only_parts: bool = False) -> T:
+    for key, entry in known.items():
         if entry.registry or not only_parts:
             value = functools.reduce(_member, entry.path, group)
             if (parsed := _parsed(key, value, entry)) is not value:
@@ -153,8 +166,8 @@ def _checked(group: Any) -> Any:
     shown = [field.name for field in dataclasses.fields(group) if not field.metadata.get("hidden")]
     for name in shown:
         member = getattr(group, name)
-        for kind in limits(cls, name):
-            if is_group(member) and isinstance(kind, type) and not isinstance(member, kind):
+        for kind in limits(cls, name) if is_group(member) else ():
+            if isinstance(kind, type) and not isinstance(member, kind):
                 raise InputError(
                     f"{name} must be of the class {kind.__name__}, not {type(member).__name__}."
                 )

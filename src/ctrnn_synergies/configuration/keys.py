@@ -3,7 +3,7 @@
 import dataclasses
 import difflib
 import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import jax
@@ -14,6 +14,8 @@ from ctrnn_synergies.configuration.values import Choice
 from ctrnn_synergies.errors import InputError
 
 Path = tuple[str | int, ...]
+
+_SCALARS = frozenset({bool, int, float, str})
 
 
 class Entry(NamedTuple):
@@ -53,28 +55,32 @@ def _shown_fields(cls: Any) -> list[tuple[str, bool, bool, Any]]:
     ]
 
 
-def _walk(group: Any, prefix: str = "", path: Path = ()) -> Iterator[tuple[str, Entry]]:
-    if not is_group(group):
-        return
+def _walk(
+    group: Any, prefix: str = "", path: Path = (), in_static: bool = False, in_list: bool = False
+) -> list[tuple[str, Entry]]:
     cls: Any = type(group)
+    found = []
     for name, is_static, is_inline, registry in _shown_fields(cls):
         key, here, value = prefix + name, (*path, name), getattr(group, name)
+        if is_scalar(value) and not registry:  # most are, and a sweep walks millions
+            found.append((key, Entry(here, value, cls, is_static or in_static, in_list)))
+            continue
         if is_static and not _is_storable(value):
             continue
+        is_static = is_static or in_static
         if registry:
-            yield f"{key}.name", Entry(here, value, cls, True, registry=registry)
-        if registry or is_group(value):
-            inner = _walk(value, prefix if is_inline else f"{key}.", here)
-            for inner_key, entry in inner:
-                if not (registry and inner_key == f"{key}.name"):
-                    yield inner_key, entry._replace(is_static=True) if is_static else entry
-            continue
-        yield key, Entry(here, value, cls, is_static)
-        for place, member in enumerate(value if isinstance(value, tuple) else ()):
-            for inner_key, entry in _walk(member, f"{key}.{place}.", (*here, place)):
-                yield inner_key, entry._replace(is_member=True)
-        for name, member in value.items() if isinstance(value, dict) else ():
-            yield f"{key}.{name}", Entry((*here, name), member, is_member=True)
+            found.append((f"{key}.name", Entry(here, value, cls, True, in_list, registry)))
+        if is_group(value):
+            inner = _walk(value, prefix if is_inline else f"{key}.", here, is_static, in_list)
+            found += [x for x in inner if x[0] != f"{key}.name"] if registry else inner
+        elif not registry:
+            found.append((key, Entry(here, value, cls, is_static, in_list)))
+            for place, member in enumerate(value if isinstance(value, tuple) else ()):
+                if is_group(member):
+                    found += _walk(member, f"{key}.{place}.", (*here, place), in_static, True)
+            for name, member in value.items() if isinstance(value, dict) else ():
+                found.append((f"{key}.{name}", Entry((*here, name), member, None, in_static, True)))
+    return found
 
 
 def _is_storable(value: Any) -> bool:
@@ -85,7 +91,7 @@ def _is_storable(value: Any) -> bool:
 def entries(group: Any) -> dict[str, Entry]:
     """Every key below a group. A key comes before the keys inside its value."""
     found: dict[str, Entry] = {}
-    for key, entry in _walk(group):
+    for key, entry in _walk(group) if is_group(group) else ():
         if key in found:
             raise InputError(
                 f"The task's field {key!r} has the name of a setting of the run, so the two "
@@ -96,7 +102,10 @@ def entries(group: Any) -> dict[str, Entry]:
 
 
 def entry_of(group: Any, key: str) -> Entry:
-    known = entries(group)
+    return entry_among(entries(group), key)
+
+
+def entry_among(known: dict[str, Entry], key: str) -> Entry:
     if key in known:
         return known[key]
     if f"{key}.name" in known and known[f"{key}.name"].registry:
@@ -132,7 +141,13 @@ def describe(group: Any) -> dict[str, Any]:
     return {key: entry.plain for key, entry in entries(group).items() if not entry.is_member}
 
 
+def is_scalar(value: Any) -> bool:
+    return type(value) in _SCALARS
+
+
 def plain(value: Any) -> Any:
+    if is_scalar(value):
+        return value
     if is_group(value):
         return describe(value)
     if isinstance(value, tuple | list):

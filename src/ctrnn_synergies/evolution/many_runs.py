@@ -1,22 +1,22 @@
-"""Generations of many independent runs as one program, sharded over every device and host."""
+"""One pure function of many independent runs as one program, sharded over every device and host."""
 
 import functools
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 from jax.experimental import multihost_utils
 from jax.sharding import Mesh, PartitionSpec
-from jaxtyping import PRNGKeyArray
 
-from ctrnn_synergies.evolution import generation
-from ctrnn_synergies.evolution.experiment import Experiment
-from ctrnn_synergies.evolution.generation import Info, State, with_keys_as_in, with_plain_keys
+from ctrnn_synergies import devices
 from ctrnn_synergies.fuse.cpu import thread_count
 
-Run = tuple[PRNGKeyArray, State, Experiment]
+Rows = Sequence[tuple[Any, ...]]  # each run's arguments, all of one shape
+# Calls a jitted function with each row, and returns the results.
+Each = Callable[[Callable[..., Any], Rows], list[Any]]
 
 
 def side_by_side() -> bool:
@@ -25,61 +25,113 @@ def side_by_side() -> bool:
     That also keeps each result equal to the single run's, bit for bit: `vmap` would change the
     rounding of sums.
     """
-    return jax.default_backend() != "cpu"
+    return devices.current().platform != "cpu"
 
 
-def run(runs: Sequence[Run], count: int, slots: int) -> list[tuple[State, Info]]:
-    """`generation.run` for runs of one shape that stand at the same generation.
-
-    The program is compiled for `slots` runs, a multiple of the number of devices.
-    """
-    results = _run_sharded(_stacked(runs, count, slots), side_by_side())
-    return _unstacked(multihost_utils.process_allgather(results, tiled=True), runs, count)
+def one_by_one(function: Callable[..., Any], rows: Rows) -> list[Any]:
+    return [function(*row) for row in rows]
 
 
-def run_in_threads(runs: Sequence[Run], count: int) -> list[tuple[State, Info]]:
-    """The same on one CPU device, for runs that cannot keep all its cores busy."""
-    # JAX's settings belong to a thread, so only the compiled program is called in the others.
-    inputs = [jax.device_put(_stacked([x], count, 1)) for x in runs]
-    program = _run_sharded.lower(inputs[0], False).compile()
-    with ThreadPoolExecutor(min(len(runs), thread_count())) as pool:
-        results = list(pool.map(lambda x: jax.device_get(program(x)), inputs))
-    return [_unstacked(x, runs[:1], count)[0] for x in results]
+class Team(NamedTuple):
+    """How up to `slots` runs share the devices. That is a multiple of their number."""
+
+    slots: int
+    in_threads: bool = False  # on one CPU device, for runs that cannot keep all its cores busy
+
+    def each(self, function: Callable[..., Any], rows: Rows) -> list[Any]:
+        """For the short steps around a search's generations."""
+        return self.run(function, rows)[0] if side_by_side() else one_by_one(function, rows)
+
+    def run(
+        self,
+        function: Callable[..., Any],
+        rows: Rows,
+        *shared: Any,
+        meanwhile: Callable[[], bool] = lambda: False,
+    ) -> tuple[list[Any], float]:
+        """`function(*row, *shared)` for each row, and the seconds that the devices took.
+
+        While they work, this thread calls `meanwhile` for as long as that returns True.
+        """
+        shares = _stacked(rows, 1 if self.in_threads else self.slots)
+        mesh = Mesh(devices.of_this_kind(), "runs")
+        # JAX's settings belong to a thread, so only the compiled program is called in the others.
+        program = sharded.lower(function, mesh, side_by_side(), shares[0], shared).compile()
+        began = time.monotonic()
+
+        def work(share: Any) -> tuple[Any, float]:
+            return jax.block_until_ready(program(share, shared)), time.monotonic() - began
+
+        with ThreadPoolExecutor(thread_count()) as pool:
+            futures = [pool.submit(work, share) for share in shares]
+            while not all(x.done() for x in futures) and meanwhile():
+                pass
+            outputs, seconds = zip(*(x.result() for x in futures), strict=True)
+        results = [row for output in outputs for row in _unstacked(output)]
+        return results[: len(rows)], max(seconds)
 
 
-def _stacked(runs: Sequence[Run], count: int, slots: int) -> Any:
-    count = min(count, generation.MAX_GENERATIONS_PER_DISPATCH)
-    rows = [(jax.random.key_data(key), with_plain_keys(state), x, count) for key, state, x in runs]
-    rows += [(*rows[0][:3], 0)] * (slots - len(rows))  # a spare slot runs no generations
-    return jax.tree.map(lambda *leaves: np.stack(leaves), *jax.device_get(rows))
+@functools.partial(jax.jit, static_argnums=(0, 1, 2))
+def sharded(
+    function: Callable[..., Any], mesh: Mesh, vectorise: bool, stacked: Any, shared: Any
+) -> Any:
+    def on_device(share: Any, shared: Any) -> Any:
+        def one(row: Any) -> Any:
+            return jax.tree.map(_plain, function(*_with_keys(row), *shared))
+
+        return jax.vmap(one)(share) if vectorise else jax.lax.map(one, share)
+
+    split = PartitionSpec("runs")
+    return jax.shard_map(
+        on_device, mesh=mesh, in_specs=(split, PartitionSpec()), out_specs=split, check_vma=False
+    )(stacked, shared)
 
 
-def _unstacked(results: Any, runs: Sequence[Run], count: int) -> list[tuple[State, Info]]:
-    states, infos = results
+class _Key(NamedTuple):
+    """A random key as NumPy can hold it."""
+
+    words: Any
+
+
+def _is_key(leaf: Any) -> bool:
+    return isinstance(leaf, jax.Array) and jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)
+
+
+def _plain(leaf: Any) -> Any:
+    return _Key(jax.random.key_data(leaf)) if _is_key(leaf) else leaf
+
+
+def _with_keys(tree: Any) -> Any:
+    return jax.tree.map(
+        lambda x: jax.random.wrap_key_data(x.words) if isinstance(x, _Key) else x,
+        tree,
+        is_leaf=lambda x: isinstance(x, _Key),
+    )
+
+
+def _stacked(rows: Rows, size: int) -> list[Any]:
+    """The rows in shares of this size. Spare places repeat the first row."""
+    leaves = [jax.tree.leaves(row) for row in rows]
+    columns = list(zip(*leaves, *[leaves[0]] * (-len(rows) % size), strict=True))
+    are_keys = [_is_key(column[0]) for column in columns]
+    arrays = [
+        np.array([*map(jax.random.key_data, column)] if is_key else column)
+        for column, is_key in zip(columns, are_keys, strict=True)
+    ]
+    structure: Any = jax.tree.structure(rows[0])
     return [
-        (
-            with_keys_as_in(runs[0][1], jax.tree.map(lambda x, n=n: x[n], states)),
-            jax.tree.map(lambda x, n=n: x[n, :count], infos),
+        structure.unflatten(
+            _Key(x[start : start + size]) if is_key else x[start : start + size]
+            for x, is_key in zip(arrays, are_keys, strict=True)
         )
-        for n in range(len(runs))
+        for start in range(0, len(rows), size)
     ]
 
 
-@functools.partial(jax.jit, static_argnums=1)
-def _run_sharded(stacked: Any, vectorise: bool) -> tuple[State, Info]:
-    def one(key_words: Any, state: State, experiment: Experiment, count: Any) -> Any:
-        key = jax.random.wrap_key_data(key_words)
-        state = with_keys_as_in(generation.init.eval_shape(key, experiment), state)
-        state, rows = generation.loop(key, state, experiment, count)
-        return with_plain_keys(state), rows
-
-    def on_device(share: Any) -> Any:
-        if not vectorise:
-            return jax.lax.map(lambda row: one(*row), share)
-        keys, states, experiments, counts = share
-        return jax.vmap(one, (0, 0, 0, None))(keys, states, experiments, counts.max())
-
-    mesh, split = Mesh(jax.devices(), "runs"), PartitionSpec("runs")
-    return jax.shard_map(on_device, mesh=mesh, in_specs=split, out_specs=split, check_vma=False)(
-        stacked
-    )
+def _unstacked(output: Any) -> list[Any]:
+    if jax.process_count() > 1:
+        output = multihost_utils.process_allgather(output, tiled=True)
+    arrays, structure = jax.tree.flatten(jax.device_get(output))
+    rows = [jax.tree.unflatten(structure, row) for row in zip(*arrays, strict=True)]
+    nodes = jax.tree.leaves(output, is_leaf=lambda x: isinstance(x, _Key))
+    return [*map(_with_keys, rows)] if any(isinstance(x, _Key) for x in nodes) else rows

@@ -1,4 +1,4 @@
-"""Keep compiled kernels on disk. A missing, damaged or unwritable entry only costs a compile."""
+"""Keep kernels and verdicts on disk. A missing, damaged or unwritable entry only costs time."""
 
 import contextlib
 import hashlib
@@ -16,18 +16,25 @@ def kernel_key(module: str, target: str) -> str:
     return hashlib.sha256(f"{llvmlite.__version__}\n{target}\n{module}".encode()).hexdigest()[:40]
 
 
-def cached(key: str, compile_kernel: Callable[[], bytes]) -> bytes:
-    path = cache_folder() / f"{key}.kernel"
+def cached(key: str, make: Callable[[], bytes]) -> bytes:
+    if (content := read(key)) is None:
+        write(key, content := make())
+    return content
+
+
+def read(key: str) -> bytes | None:
     with contextlib.suppress(OSError):
-        entry = path.read_bytes()
-        digest, code = entry[:_DIGEST_BYTES], entry[_DIGEST_BYTES:]
-        if digest == _digest(key, code):
-            return code
-    code = compile_kernel()
+        entry = (cache_folder() / f"{key}.kernel").read_bytes()
+        digest, content = entry[:_DIGEST_BYTES], entry[_DIGEST_BYTES:]
+        if digest == _digest(key, content):
+            return content
+    return None
+
+
+def write(key: str, content: bytes) -> None:
     with contextlib.suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        write_atomically(path, _digest(key, code) + code)
-    return code
+        cache_folder().mkdir(parents=True, exist_ok=True, mode=0o700)
+        write_atomically(cache_folder() / f"{key}.kernel", _digest(key, content) + content)
 
 
 def _digest(key: str, code: bytes) -> bytes:

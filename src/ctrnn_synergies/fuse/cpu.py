@@ -43,9 +43,39 @@ def thread_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def machine_name() -> str:
+    return f"{llvm.get_process_triple()} {_host()}"
+
+
+def description() -> str:
+    return f"{_host()[0]}, {thread_count()} threads of {vector_width()} lanes"
+
+
+def linking_problem() -> str | None:
+    """Why no kernel can be loaded on this system, as on Windows."""
+    try:
+        _linker()
+    except RuntimeError as error:
+        return f"LLVM cannot load kernels on this system ({error})"
+    return None
+
+
+@functools.lru_cache(maxsize=8)
+def lane_function(program: Program) -> LaneFunction:
+    return emit(program, Spelling(vector_width()), vector_width())
+
+
 def run(program: Program, buffers: Sequence[jax.Array]) -> list[jax.Array]:
     """Run the program on buffers of shape [lane, cell]."""
-    function = emit(program, Spelling(vector_width()), vector_width())
+    return _run_tiles(lane_function(program), buffers)
+
+
+def run_lanes_singly(program: Program, buffers: Sequence[jax.Array]) -> list[jax.Array]:
+    """The same with no vectors, tiles or approximations, for other kernels to be checked by."""
+    return _run_tiles(emit(program, Spelling(1), 1), buffers)
+
+
+def _run_tiles(function: LaneFunction, buffers: Sequence[jax.Array]) -> list[jax.Array]:
     place_count = len(function.buffer_types) + 1
     call = function.call([f"%buffer{n}" for n in range(place_count)], "%tile", "%worker", "0")
     return run_on_host(function, call, buffers, thread_count())
@@ -98,7 +128,7 @@ def _compile(module_text: str) -> bytes:
 
 def _register(module_text: str) -> str:
     """Load a module's handler into XLA, and return the name that calls it."""
-    key = cache.kernel_key(module_text, f"{llvm.get_process_triple()} {_host()}")
+    key = cache.kernel_key(module_text, machine_name())
     name = f"ctrnn_synergies_{key}"
     with _loading:
         if name not in _loaded:

@@ -6,24 +6,31 @@ from collections.abc import Sequence
 import jax
 import llvmlite.binding as llvm
 
+from ctrnn_synergies import devices
 from ctrnn_synergies.fuse import cache
 from ctrnn_synergies.fuse.emit import LaneFunction, emit
 from ctrnn_synergies.fuse.instructions import GpuSpelling
 from ctrnn_synergies.fuse.program import Program
-from ctrnn_synergies.fuse.tiles import run_tiled
+from ctrnn_synergies.fuse.tiles import run_in_waves
 
 # One warp per block: rollouts share nothing, and small blocks reach more multiprocessors.
 BLOCK_THREADS = 32
 LANES_THAT_START_AT_ONCE = 4096  # on even a small card, so their order does not matter
+_SCRATCH_SHARE = 0.7  # of the card's memory. More lanes than that holds take turns.
 _TRIPLE = "nvptx64-nvidia-cuda"
 _OLDEST_GPU = "sm_70"  # the driver compiles this PTX for any later card
 # Subnormal numbers count as zero, as they do under XLA on the CPU.
 _FLUSH = '"denormal-fp-math-f32"="preserve-sign,preserve-sign"'
 
 
+@functools.lru_cache(maxsize=8)
+def lane_function(program: Program) -> LaneFunction:
+    return emit(program, GpuSpelling(), BLOCK_THREADS)
+
+
 def thread_function(program: Program) -> tuple[LaneFunction, str]:
     """The scalar function, and the code with which thread `%lane` of block `%tile` calls it."""
-    function = emit(program, GpuSpelling(), BLOCK_THREADS)
+    function = lane_function(program)
     buffers = [f"%buffer{n}" for n in range(len(function.buffer_types) + 1)]
     return function, function.call(buffers, "%tile", "%tile", "%lane")
 
@@ -86,4 +93,4 @@ def run(program: Program, buffers: Sequence[jax.Array]) -> list[jax.Array]:
             "__gpu$xla.gpu.ptx", shapes, custom_call_api_version=2, legacy_backend_config=settings
         )(*inputs)
 
-    return run_tiled(function, launch, None, buffers)
+    return run_in_waves(function, launch, buffers, int(devices.memory_bytes() * _SCRATCH_SHARE))

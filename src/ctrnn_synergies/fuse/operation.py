@@ -27,6 +27,10 @@ def call(program: Program, arrays: Sequence[jax.Array], effort: Any = None) -> l
     return unpack([x[0] for x in results], program.output_slots)
 
 
+def run_kernel(program: Program, buffers: Sequence[jax.Array]) -> list[jax.Array]:
+    return _fused_p.bind(*buffers, program=program)
+
+
 def run_with_xla(program: Program, buffers: Sequence[jax.Array]) -> list[jax.Array]:
     """What a kernel must reproduce."""
 

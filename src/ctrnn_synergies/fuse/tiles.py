@@ -29,3 +29,19 @@ def run_tiled(
     scratch = jax.ShapeDtypeStruct((workers, max(function.scratch_bytes, 1), width), np.uint8)
     *outputs, _ = launch([*shapes, scratch], inputs)
     return [x.swapaxes(1, 2).reshape(tiles * width, -1)[:lanes] for x in outputs]
+
+
+def run_in_waves(
+    function: LaneFunction, launch: Launch, buffers: Sequence[jax.Array], scratch_limit: int
+) -> list[jax.Array]:
+    """Give every tile a worker, but only as many at once as have scratch within the limit."""
+    lanes, tile_bytes = len(buffers[0]), max(function.scratch_bytes, 1) * function.tile_lanes
+    waves = -(-lanes // (max(1, scratch_limit // tile_bytes) * function.tile_lanes))
+    if waves <= 1:
+        return run_tiled(function, launch, None, buffers)
+    padded = (jnp.pad(x, ((0, -lanes % waves), (0, 0)), mode="edge") for x in buffers)
+    outputs = jax.lax.map(
+        lambda wave: run_tiled(function, launch, None, wave),
+        [x.reshape(waves, -1, x.shape[1]) for x in padded],
+    )
+    return [x.reshape(-1, x.shape[2])[:lanes] for x in outputs]

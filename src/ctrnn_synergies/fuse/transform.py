@@ -8,12 +8,12 @@ from typing import Any, TypeVar, cast
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from ctrnn_synergies import devices
-from ctrnn_synergies.fuse import operation
-from ctrnn_synergies.fuse.device_check import device_problem
+from ctrnn_synergies.fuse import device_check, operation, probe
 from ctrnn_synergies.fuse.graph import CannotFuseError
-from ctrnn_synergies.fuse.program import Program, build_program
+from ctrnn_synergies.fuse.program import Program, build_program, pack
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -53,7 +53,6 @@ def _prepare(
     function: Callable[..., Any],
     layout: _Layout,
     shapes: tuple[jax.ShapeDtypeStruct, ...],
-    device: jax.Device,
     x64: bool,
 ) -> tuple[Program, _Layout] | str:
     """The program and the layout of its results, or the reason why there is none."""
@@ -73,20 +72,59 @@ def _prepare(
         return str(error)
     if not program.inputs or not program.outputs:
         return "it has no array arguments, or no array results"
-    return device_problem(program, device) or (program, result_layouts[0])
+    return program, result_layouts[0]
 
 
 def _prepare_for(function: Callable[..., Any], args: Any) -> tuple[list[jax.Array], Any]:
     arrays, layout = _plain_arrays(args)
     shapes = tuple(jax.ShapeDtypeStruct(x.shape, x.dtype) for x in arrays)
-    return arrays, _prepare(function, layout, shapes, devices.current(), jax.enable_x64.value)
+    prepared = _prepare(function, layout, shapes, jax.enable_x64.value)
+    if isinstance(prepared, str):
+        return arrays, prepared
+    return arrays, device_check.device_problem(prepared[0], devices.current()) or prepared
 
 
 def obstacle(function: Callable[..., Any], *args: Any) -> str | None:
     """Why `function` cannot be fused for such arrays or shapes, or None if it can."""
+    prepared = _prepare_for_shapes(function, args)
+    return prepared if isinstance(prepared, str) else None
+
+
+def checked_obstacle(
+    function: Callable[..., Any], example: Callable[..., Any], *sources: Any, kind: str = ""
+) -> str | None:
+    """`obstacle`, after the kernel has been tried on real problems.
+
+    `example(number, *sources)` is a pure function that gives a tuple of arguments for `function`.
+    A kernel that fails is never used. On a CPU, one that passes vouches for all of its `kind`.
+    """
+    prepared = _prepare_for_shapes(function, jax.eval_shape(example, jnp.int32(0), *sources))
+    if isinstance(prepared, str):
+        return prepared
+    program = prepared[0]
+
+    def buffers(number: jax.Array, sources: Any) -> list[jax.Array]:
+        return pack(_plain_arrays(example(number, *sources))[0], program.input_slots)
+
+    def examples() -> Any:
+        inputs = np.arange(device_check.EXAMPLES, dtype=np.int32), sources
+        with jax.default_device(devices.host()):
+            return jax.device_get(jax.jit(jax.vmap(buffers, (0, None)))(*inputs))
+
+    return device_check.first_use_problem(program, devices.current(), examples, kind)
+
+
+def _prepare_for_shapes(function: Callable[..., Any], args: Any) -> tuple[Program, _Layout] | str:
     outcomes = []
     jax.eval_shape(lambda *traced: outcomes.append(_prepare_for(function, traced)[1]), *args)
-    return outcomes[0] if isinstance(outcomes[0], str) else None
+    return outcomes[0]
+
+
+def break_even_lanes(card: jax.Device) -> int:
+    """With fewer problems at a time than this, the CPU is done before the card."""
+    if any(device_check.device_problem(probe.program(), x) for x in (card, devices.host())):
+        return 0
+    return probe.break_even_lanes(card)
 
 
 def fuse(

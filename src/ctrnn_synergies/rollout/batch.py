@@ -14,24 +14,18 @@ from ctrnn_synergies.networks.controller import Controller
 from ctrnn_synergies.networks.input_scaling import Statistics
 from ctrnn_synergies.rollout import closed_loop
 from ctrnn_synergies.rollout.closed_loop import Episode, Moment, Outcome
-from ctrnn_synergies.rollout.engines import Engine, float64_if_reference, on_engine, suited_to
+from ctrnn_synergies.rollout.engines import (
+    Engine,
+    float64_if_reference,
+    on_engine,
+    outcome_and_slope,
+    suited_to,
+)
 from ctrnn_synergies.rollout.task import Score, Task
 from ctrnn_synergies.rollout.trials import Trials, episode_of
 
 # Larger batches run in chunks. This many rollouts fill any GPU, in a few hundred megabytes.
 MAX_BATCH = 262_144
-
-
-def _outcome_and_slope(simulator: closed_loop.Simulator, horizon: int, episode: Episode) -> Any:
-    """The outcome, and its fitness's gradient in the controller and the neurons' first states."""
-
-    def fitness(controller: Controller, neurons: Any) -> tuple[Array, Outcome]:
-        changed = episode._replace(controller=controller, neurons=neurons)
-        outcome, _ = closed_loop.run_for(simulator, horizon, None, changed)
-        return outcome.score.fitness, outcome
-
-    slope, outcome = jax.grad(fitness, (0, 1), has_aux=True)(episode.controller, episode.neurons)
-    return outcome, slope
 
 
 @functools.partial(jax.custom_jvp, nondiff_argnums=(0, 1))
@@ -47,7 +41,7 @@ def _run_jvp(engine: Engine, horizon: int | None, primals: Any, tangents: Any) -
             "A gradient needs an MJX engine and a `horizon` that covers every trial. An optimiser "
             "gets one if its class has `uses_gradients = True`."
         )
-    outcome, slope = on_engine(engine, _outcome_and_slope, horizon)(*primals)
+    outcome, slope = on_engine(engine, outcome_and_slope, horizon)(*primals)
     change = (tangents[0].controller, tangents[0].neurons)
     terms = jax.tree.leaves(jax.tree.map(lambda a, b: jnp.sum(a * b), slope, change))
     zeros = jax.tree.map(jnp.zeros_like, outcome)

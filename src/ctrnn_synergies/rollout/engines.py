@@ -8,14 +8,15 @@ from typing import Any, Literal, get_args
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import PRNGKeyArray
+from jaxtyping import Array
 
 from ctrnn_synergies import devices, fuse
 from ctrnn_synergies.bodies import agreement, mjx_step, mujoco_step, suspects
 from ctrnn_synergies.errors import InputError
 from ctrnn_synergies.fuse.jax_versions import in_float64
+from ctrnn_synergies.networks.controller import Controller
 from ctrnn_synergies.rollout import closed_loop
-from ctrnn_synergies.rollout.closed_loop import Episode, Simulator
+from ctrnn_synergies.rollout.closed_loop import Episode, Outcome, Simulator
 from ctrnn_synergies.rollout.task import Task, as_task
 from ctrnn_synergies.rollout.trials import Trials, episode_of
 
@@ -25,6 +26,8 @@ Engine = Literal["auto", "fused", "xla", "mujoco"]
 _MJX, _C = (Simulator(x.start, x.advance) for x in (mjx_step, mujoco_step))
 # On the CPU the engines tie at just over 400 neurons on the arm, with 32 trials.
 _WEIGHTS_PER_DOF_SQUARED, _MANY_TRIALS = 20_000, 16
+# A first-use check runs whole trials up to this length, and some that end before chaos sets in.
+_MOST_CHECKED_STEPS, _FEW_CHECKED_STEPS = 4000, 12
 
 
 @functools.lru_cache(maxsize=64)
@@ -39,6 +42,18 @@ def on_engine(engine: Engine, loop: Callable[..., Any], *options: Any) -> Callab
             return loop(_C if engine == "mujoco" else _MJX, *options, episode)
 
     return run
+
+
+def outcome_and_slope(simulator: Simulator, horizon: int, episode: Episode) -> Any:
+    """The outcome, and its fitness's gradient in the controller and the neurons' first states."""
+
+    def fitness(controller: Controller, neurons: Any) -> tuple[Array, Outcome]:
+        changed = episode._replace(controller=controller, neurons=neurons)
+        outcome, _ = closed_loop.run_for(simulator, horizon, None, changed)
+        return outcome.score.fitness, outcome
+
+    slope, outcome = jax.grad(fitness, (0, 1), has_aux=True)(episode.controller, episode.neurons)
+    return outcome, slope
 
 
 def suited_to(task: Task, engine: Engine, trials: int, *, for_gradient: bool = False) -> Engine:
@@ -74,25 +89,37 @@ def _warn(message: str) -> None:
 
 
 def resolve_engine(
-    task: Task, engine: Engine, trials: int = 1, *, for_gradient: bool = False
+    task: Task, engine: Engine, trials: int = 1, *, horizon: int | None = None
 ) -> Engine:
-    """What scores this task's trials. If it cannot be fused, "auto" warns and "fused" raises."""
+    """What scores this task's trials, or with a `horizon` gives their gradients.
+
+    A new kernel is first checked on real trials. If the task cannot be fused or its
+    kernel fails, "auto" warns and "fused" raises.
+    """
     task = as_task(task)
-    engine = suited_to(task, engine, trials, for_gradient=for_gradient)
+    engine = suited_to(task, engine, trials, for_gradient=horizon is not None)
     if engine not in ("auto", "fused"):
         return engine
+    loops = {"rollout": on_engine("xla", closed_loop.run)}
+    if horizon is not None:
+        loops["gradient"] = on_engine("xla", outcome_and_slope, horizon)
+    for kind, loop in loops.items():
+        if reason := fuse.checked_obstacle(loop, _example, task, kind=kind):
+            fuse.report(reason, fallback=engine == "auto")
+            return "xla"
+    return "fused"
 
-    def example(task: Task, key: PRNGKeyArray) -> Episode:
-        blank = task.controller
-        controller = blank.with_statistics(blank.statistics).decode(jnp.zeros(blank.gene_count))
-        return episode_of(task, controller, Trials(task.training_trial(key, jnp.int32(0)), key))
 
-    episode = jax.eval_shape(example, task, jax.eval_shape(jax.random.key, 0))
-    reason = fuse.obstacle(on_engine("xla", closed_loop.run), episode)
-    if reason is None:
-        return "fused"
-    fuse.report(reason, fallback=engine == "auto")
-    return "xla"
+def _example(number: Array, task: Task) -> tuple[Episode]:
+    genome_key, trial_key, neuron_key = jax.random.split(jax.random.key(number), 3)
+    blank = task.controller
+    controller = blank.with_statistics(blank.statistics).decode(blank.random_genome(genome_key))
+    trial = task.training_trial(trial_key, number)
+    most = jnp.where(number % 3 == 0, _FEW_CHECKED_STEPS, _MOST_CHECKED_STEPS)
+    shortened = jax.tree.map_with_path(
+        lambda path, x: jnp.minimum(x, most) if jax.tree_util.keystr(path) == ".steps" else x, trial
+    )
+    return (episode_of(task, controller, Trials(shortened, neuron_key)),)
 
 
 def float64_if_reference(function: Callable[..., Any]) -> Callable[..., Any]:

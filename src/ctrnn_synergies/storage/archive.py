@@ -5,7 +5,7 @@ import json
 import math
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -27,14 +27,14 @@ class DamagedFileError(InputError):
         super().__init__(f"{path} is damaged or cut off ({cause}). Restore it from a copy.")
 
 
-def to_json(value: Any) -> str:
+def to_json(value: Any, indent: int | None = 2) -> str:
     """Strict JSON, in which a number that is not finite becomes null."""
     finite = json.loads(json.dumps(value), parse_constant=lambda _: None)
-    return json.dumps(finite, indent=2, ensure_ascii=False) + "\n"
+    return json.dumps(finite, indent=indent, ensure_ascii=False) + "\n"
 
 
-def _stamped(metadata: Mapping[str, Any]) -> bytes:
-    return to_json({"format_version": FORMAT_VERSION, **metadata}).encode()
+def _stamped(metadata: Mapping[str, Any], indent: int | None = 2) -> bytes:
+    return to_json({"format_version": FORMAT_VERSION, **metadata}, indent).encode()
 
 
 def _require_known_version(path: Path, metadata: Any) -> dict[str, Any]:
@@ -75,12 +75,16 @@ def write_archive(path: Path, metadata: Mapping[str, Any], arrays: Mapping[str, 
     content = io.BytesIO()
     np.savez(content, allow_pickle=False, **arrays)
     with zipfile.ZipFile(content, "a") as archive:
-        archive.writestr(zipfile.ZipInfo(_METADATA), _stamped(metadata), zipfile.ZIP_DEFLATED)
+        text = _stamped(metadata, indent=None)  # indenting takes most of the time of a small file
+        archive.writestr(zipfile.ZipInfo(_METADATA), text, zipfile.ZIP_DEFLATED)
     write_atomically(path, content.getvalue())
 
 
-def read_archive(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    members = read_members(path)
+def read_archive(
+    path: Path, only: Collection[str] | None = None
+) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """The metadata, and all the arrays or `only` some."""
+    members = read_members(path, only and [_METADATA, *(f"{name}.npy" for name in only)])
     try:
         metadata = json.loads(members.pop(_METADATA))
     except (KeyError, ValueError) as error:
@@ -88,14 +92,14 @@ def read_archive(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     return _require_known_version(path, metadata), members
 
 
-def read_members(path: Path) -> dict[str, Any]:
+def read_members(path: Path, only: Collection[str] | None = None) -> dict[str, Any]:
     """An `.npz` file's arrays by name, and the bytes of its other members."""
     with path.open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
                 if sum(member.file_size for member in archive.infolist()) > MAX_ARCHIVE_BYTES:
                     raise ValueError(f"it claims more than {MAX_ARCHIVE_BYTES:,} bytes")
-                contents = {name: archive.read(name) for name in archive.namelist()}
+                contents = {name: archive.read(name) for name in only or archive.namelist()}
             return {
                 name.removesuffix(".npy"): _array(content) if name.endswith(".npy") else content
                 for name, content in contents.items()

@@ -59,7 +59,8 @@ def save_controller(path: Path, stored: ControllerFile) -> None:
 
 def _description(module: Module) -> dict[str, Any]:
     own = json.loads(module.stored_settings) if isinstance(module, _Unloaded) else describe(module)
-    wiring, ranges = dataclasses.asdict(module.wiring), describe(module.encoding)
+    wiring = {x.name: getattr(module.wiring, x.name) for x in dataclasses.fields(module.wiring)}
+    ranges = describe(module.encoding)
     return {"kind": module.kind, "settings": own, "wiring": wiring, "ranges": ranges}
 
 

@@ -11,6 +11,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from ctrnn_synergies import devices
 from ctrnn_synergies.evolution.experiment import Experiment
 from ctrnn_synergies.evolution.optimiser import OPTIMISERS
 from ctrnn_synergies.evolution.tracing import trace_optimiser
@@ -101,5 +102,5 @@ def environment() -> dict[str, Any]:
     versions = {name: importlib.metadata.version(name) for name in _LIBRARIES}
     return {
         "versions": {"python": platform.python_version(), "numpy": np.__version__, **versions},
-        "device": f"{jax.local_devices()[0].device_kind} ({platform.machine()})",
+        "device": f"{devices.current().device_kind} ({platform.machine()})",
     }

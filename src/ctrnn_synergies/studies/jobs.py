@@ -37,7 +37,12 @@ class Job:
         """Jobs with equal shapes share a compiled program."""
         recipe = self.recipe
         phases = range(len(recipe.phases) + 1)
-        return tuple((jax.tree.structure(recipe.phase(n)), recipe.phase_end(n)) for n in phases)
+        return (
+            *((jax.tree.structure(recipe.phase(n)), recipe.phase_end(n)) for n in phases),
+            *(phase.restart for phase in recipe.phases),
+            jax.tree.structure(self.first),
+            np.shape(self.first.genomes),
+        )
 
 
 def digest_of(

@@ -1,6 +1,8 @@
 """Make a recipe from a task, one of its presets, and a user's settings."""
 
+import copy
 import dataclasses
+import functools
 import inspect
 import math
 import tomllib
@@ -119,12 +121,15 @@ _STORED_APART = ("attached", "neuron_model", "code_digest")
 
 def read_config(path: str | Path) -> dict[str, Any]:
     """A TOML file of settings, by dotted key."""
-    return dotted(_read_toml(Path(path)))
+    return dotted(copy.deepcopy(_read_toml(Path(path))))
+
+
+_parse_toml = functools.lru_cache(maxsize=16)(tomllib.loads)  # a sweep asks once for each run
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(read_text(path))
+        return _parse_toml(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
 

@@ -108,6 +108,11 @@ class Recipe:
         """Phase 0 is the run's own experiment."""
         return self.experiments[number]
 
+    @property
+    def experiments_reached(self) -> tuple[Experiment, ...]:
+        """Without the phases that would begin after the last generation."""
+        return self.experiments[: 1 + sum(phase.at < self.generations for phase in self.phases)]
+
     def phase_end(self, number: int) -> int:
         ends = [phase.at for phase in self.phases[number:]]
         return min([*ends, self.generations])

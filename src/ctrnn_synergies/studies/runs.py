@@ -8,19 +8,20 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 
 from ctrnn_synergies import rollout
 from ctrnn_synergies.configuration import configure, describe, dotted
 from ctrnn_synergies.errors import InputError
 from ctrnn_synergies.networks.controller import Controller
-from ctrnn_synergies.rollout.engines import suited_to
 from ctrnn_synergies.storage import archive
 from ctrnn_synergies.storage.controller_file import ControllerFile, load_controller, save_controller
 from ctrnn_synergies.storage.run_folder import RunFolder, locked
 from ctrnn_synergies.storage.tables import write_table
 from ctrnn_synergies.studies import diagnosis, identity, presets, results, scoring
 from ctrnn_synergies.studies.first_genomes import first_genomes
+from ctrnn_synergies.studies.hardware import hardware_for
 from ctrnn_synergies.studies.recipe import Recipe, merged
 from ctrnn_synergies.studies.results import Result
 from ctrnn_synergies.studies.search import Search
@@ -64,7 +65,14 @@ def evolve(
     folder = None if out is None else RunFolder(out)
     if folder:
         folder.require_free()
-    engine = first_engine(recipe)
+    device, (engine, *_) = hardware_for(recipe)
+    with jax.default_device(device):
+        return _start(recipe, engine, folder, on_progress)
+
+
+def _start(
+    recipe: Recipe, engine: rollout.Engine, folder: RunFolder | None, on_progress: OnProgress | None
+) -> Result:
     search = Search.start(recipe, first_genomes(recipe))
     if folder is None:
         return _finish(_continue(search, None, on_progress), None, engine)
@@ -75,15 +83,6 @@ def evolve(
         folder.save_checkpoint(search.checkpoint())
         _describe(recipe, engine, folder)  # last: from here on the folder is a run
         return _finish(_continue(search, folder, on_progress), folder, engine)
-
-
-def first_engine(recipe: Recipe) -> rollout.Engine:
-    """What the run starts on. Any later phase that no engine can serve is refused now."""
-    for phase in recipe.experiments[1:]:
-        suited_to(phase.task, phase.engine, 1, for_gradient=phase.horizon is not None)
-    first = recipe.phase(0)
-    count, for_gradient = first.trials_per_evaluation, first.horizon is not None
-    return rollout.resolve_engine(first.task, first.engine, count, for_gradient=for_gradient)
 
 
 def _describe(recipe: Recipe, engine: rollout.Engine, folder: RunFolder) -> None:
@@ -109,7 +108,7 @@ def resume(
     """
     folder = RunFolder(path)
     folder.read_description()  # before the lock, which would create the folder
-    with locked(folder.path):
+    with locked(folder.path), contextlib.ExitStack() as stack:
         description = folder.read_description()
         has_attached = description.get("attached")
         attached = load_controller(folder.attached).controller.modules if has_attached else {}
@@ -125,7 +124,8 @@ def resume(
                 f"The run has done {search.generation} generations already. The number to give is "
                 f"the new total, so it cannot be {recipe.generations}."
             )
-        engine = first_engine(recipe)
+        device, (engine, *_) = hardware_for(recipe)
+        stack.enter_context(jax.default_device(device))
         if (
             caught_up := _caught_up(search, description.get("code", {}), was_float64)
         ) is not search:

@@ -18,6 +18,8 @@ from ctrnn_synergies.studies.identity import stamped_task
 from ctrnn_synergies.studies.results import Result, Source, fresh_trials, load
 from ctrnn_synergies.studies.whole_call import whole_call
 
+C_MUJOCO, MJX = "C MuJoCo", "MJX"
+
 _OWN_KEYS = ("task", "simulator", "neurons", "trials", "diverged", "standard_deviations")
 # Two simulators part if their errors differ by this share, and by more than chance would give.
 _PARTING_SHARE, _STANDARD_ERRORS = 0.1, 2.5
@@ -27,7 +29,10 @@ def measure(
     task: rollout.Task, controller: Controller, trials: rollout.Trials
 ) -> dict[str, np.ndarray]:
     """Each metric in each trial, in C MuJoCo."""
-    scores = rollout.evaluate(task, controller, trials, engine="mujoco")
+    return _by_name(rollout.evaluate(task, controller, trials, engine="mujoco"))
+
+
+def _by_name(scores: rollout.Score) -> dict[str, Any]:
     own = {"fitness": scores.fitness, "error": scores.error}
     return own | named_beside({*own, *_OWN_KEYS}, scores.metrics)
 
@@ -69,11 +74,16 @@ def evaluate(
 def held_out(
     task: rollout.Task, controller: Controller, trials: int, seed: int = 0
 ) -> dict[str, Any]:
-    values = measure(task, controller, fresh_trials(task, trials, seed))
+    scores = rollout.evaluate(task, controller, fresh_trials(task, trials, seed), engine="mujoco")
+    return summarised(scores, controller, C_MUJOCO)
+
+
+def summarised(scores: rollout.Score, controller: Controller, simulator: str) -> dict[str, Any]:
+    values = {name: np.asarray(x, float) for name, x in _by_name(scores).items()}
     return {
-        "simulator": "C MuJoCo",
+        "simulator": simulator,
         "neurons": controller.neuron_count,
-        "trials": trials,
+        "trials": len(values["fitness"]),
         "diverged": int(np.isnan(values["fitness"]).sum()),
         **{name: float(x.mean()) for name, x in values.items()},
         "standard_deviations": {name: float(x.std()) for name, x in values.items()},

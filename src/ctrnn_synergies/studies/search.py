@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
+from ctrnn_synergies import devices
 from ctrnn_synergies.errors import InputError
 from ctrnn_synergies.evolution import generation
 from ctrnn_synergies.evolution.experiment import Experiment
 from ctrnn_synergies.evolution.generation import Champion, Info, State
+from ctrnn_synergies.evolution.many_runs import Each, one_by_one
 from ctrnn_synergies.evolution.optimiser import Genomes
 from ctrnn_synergies.networks.controller import Controller
 from ctrnn_synergies.storage.controller_file import ControllerFile
@@ -23,14 +25,24 @@ from ctrnn_synergies.studies import identity
 from ctrnn_synergies.studies.first_genomes import Start, translate
 from ctrnn_synergies.studies.recipe import Recipe
 from ctrnn_synergies.studies.results import Result
+from ctrnn_synergies.studies.whole_call import once
 
 Arrays = dict[str, np.ndarray]
+
+
+_decode = jax.jit(Controller.decode)
 
 
 @functools.lru_cache(maxsize=4096)
 def _keys(seed: int, phase: int) -> tuple[jax.Array, jax.Array]:
     """The keys that start a phase and that drive its generations."""
-    start, drive = jax.random.split(jax.random.fold_in(jax.random.key(np.uint32(seed)), phase))
+    with jax.default_device(devices.host()):
+        return _split_seed(np.uint32(seed), phase)
+
+
+@jax.jit
+def _split_seed(seed: jax.Array, phase: int) -> tuple[jax.Array, jax.Array]:
+    start, drive = jax.random.split(jax.random.fold_in(jax.random.key(seed), phase))
     return start, drive
 
 
@@ -46,10 +58,7 @@ class Search:
 
     @classmethod
     def start(cls, recipe: Recipe, first: Start) -> Search:
-        key = _keys(recipe.seed, 0)[0]
-        return cls(
-            recipe, 0, generation.init(key, recipe.phase(0), first.genomes, 0, first.statistics)
-        )
+        return started([(recipe, first)])[0]
 
     @property
     def experiment(self) -> Experiment:
@@ -69,29 +78,9 @@ class Search:
 
     def advance(self, at_most: int) -> Search:
         """Run some more generations, within one phase."""
-        now = self.ready()
+        [now] = ready([self])
         count = min(at_most, now.left_in_phase)
         return now.after(*generation.run(now.key, now.state, now.experiment, count))
-
-    def ready(self) -> Search:
-        """This search, moved on to the next phase if its own is over."""
-        if self.left_in_phase > 0:
-            return self
-        phase = self.phase + 1
-        experiment, state = self.recipe.phase(phase), self._handed_to(phase, self.champion())
-        if self.recipe.phases[self.phase].restart:
-            fresh = generation.init(_keys(self.recipe.seed, phase)[0], experiment)
-            state = fresh._replace(generation=state.generation, champion=state.champion)
-        elif experiment.shaping.keys and self.experiment.shaping.keys:
-            state = state._replace(shaping=self.state.shaping)
-        return dataclasses.replace(self, phase=phase, state=state)
-
-    def _handed_to(self, phase: int, champion: Champion) -> State:
-        """A new search from a champion and the population, which judges the champion afresh."""
-        experiment, key = self.recipe.phase(phase), _keys(self.recipe.seed, phase)[0]
-        genomes = jnp.concatenate([champion.genome[None], self.population()])
-        genomes = translate(genomes, self.experiment.task.controller, experiment.task.controller)
-        return generation.init(key, experiment, genomes, self.generation, champion.statistics)
 
     def judged_again(self) -> Search:
         """With the champion's error as the task now gives it."""
@@ -107,12 +96,13 @@ class Search:
 
     def begun_afresh(self) -> Search:
         """With a new optimiser on the same genomes, since one may remember fitness values."""
-        optimiser = self._handed_to(self.phase, self.champion()).optimiser
+        optimiser = _handed_to(self.phase, [self], one_by_one)[0].optimiser
         return dataclasses.replace(self, state=self.state._replace(optimiser=optimiser))
 
     def after(self, state: State, info: Info) -> Search:
         """This search with more generations, given their last state and their rows of `Info`."""
-        columns = info._asdict()
+        count = int(state.generation) - self.generation
+        columns = jax.tree.map(lambda x: x[:count], info)._asdict()
         genomes, errors, since, statistics = columns.pop("champion")
         numbers = np.arange(self.generation, int(state.generation), dtype=np.int32) + 1
         experiment, metrics = self.experiment, columns.pop("metrics")
@@ -124,18 +114,15 @@ class Search:
             x.shaping.keys != [] for x in self.recipe.experiments
         )
         piece = own | named_beside({*own, *shaping_columns}, metrics)
+        piece = {name: x.copy() for name, x in piece.items()}  # or it keeps a whole batch alive
         kept = np.hstack(
             [genomes, *(x.reshape(len(genomes), -1) for x in jax.tree.leaves(statistics))]
         )
-        titled = {
-            f"{self.phase}/{since[n]}": kept[n].copy() for n in np.flatnonzero(errors < np.inf)
-        }
+        held = np.flatnonzero(errors < np.inf)
+        places = dict(zip(since[held].tolist(), held.tolist(), strict=True))
+        titled = {f"{self.phase}/{start}": kept[n].copy() for start, n in places.items()}
         history, champions = (*self.history, piece), self.champions | titled
         return dataclasses.replace(self, state=state, history=history, champions=champions)
-
-    def champion(self) -> Champion:
-        """The best so far, counting generations since the last validation. It alters no state."""
-        return generation.choose_champion(self.state, self.experiment)
 
     def population(self) -> Genomes:
         return generation.candidates(self.state, self.experiment)
@@ -148,9 +135,9 @@ class Search:
         return {name: np.concatenate([x.get(name, blank) for x, blank in pairs]) for name in names}
 
     def result(self) -> Result:
-        champion, blank = self.champion(), self.experiment.task.controller
-        blank = blank.with_statistics(jax.device_get(champion.statistics))
-        decoded = jax.device_get(jax.jit(Controller.decode)(blank, champion.genome))
+        return results_of([self], champions_of([self]))[0]
+
+    def _result(self, champion: Champion, blank: Controller, decoded: Controller) -> Result:
         # Through `jit` the ranges became float32 too, so only the parameters are taken.
         modules = {
             name: dataclasses.replace(module, parameters=decoded.modules[name].numbers)
@@ -176,12 +163,13 @@ class Search:
         )
         return Result(stored, known_task=self.experiment.task, known_recipe=self.recipe)
 
-    def checkpoint(self) -> Checkpoint:
+    def checkpoint(self, *, with_population: bool = True) -> Checkpoint:
+        """The population is there for other runs to start from."""
         state = {
             name: np.asarray(x)
             for name, x in _named_leaves(generation.with_plain_keys(self.state)).items()
         }
-        population = np.asarray(self.population())
+        population = np.asarray(self.population() if with_population else ())
         return Checkpoint(
             self.generation, self.phase, population, state, self.columns(), self.champions
         )
@@ -189,22 +177,95 @@ class Search:
     @classmethod
     def restore(cls, recipe: Recipe, checkpoint: Checkpoint) -> Search:
         phase = min(checkpoint.phase, len(recipe.phases))
-        template = jax.eval_shape(generation.init, jax.random.key(0), recipe.phase(phase))
+        template, shapes = once(
+            ("state", jax.tree.structure(recipe.phase(phase))),
+            lambda: _state_shapes(recipe.phase(phase)),
+        )
         leaves = []
-        for name, expected in _named_leaves(
-            jax.eval_shape(generation.with_plain_keys, template)
-        ).items():
+        for name, expected in shapes.items():
             stored = checkpoint.state.get(name)
             if stored is None or stored.shape != expected.shape:
                 raise InputError(
                     f"The checkpoint does not fit the run's settings, at {name}. Undo any edit to "
                     "the wiring or to run.json, or begin a new run with start_from set to this one."
                 )
-            leaves.append(jnp.asarray(stored, expected.dtype))
+            leaves.append(np.asarray(stored, expected.dtype))
         state = jax.tree.unflatten(jax.tree.structure(template), leaves)
         state = generation.with_keys_as_in(template, state)
         history = (checkpoint.history,) if checkpoint.history else ()
         return cls(recipe, phase, state, history, checkpoint.champions)
+
+
+def started(beginnings: Sequence[tuple[Recipe, Start]], each: Each = one_by_one) -> list[Search]:
+    """This function and those below take runs of one shape, so that `each` can batch them."""
+    rows = [
+        (_keys(recipe.seed, 0)[0], recipe.phase(0), first.genomes, 0, first.statistics)
+        for recipe, first in beginnings
+    ]
+    states = each(generation.init, rows)
+    return [Search(recipe, 0, x) for (recipe, _), x in zip(beginnings, states, strict=True)]
+
+
+def champions_of(searches: Sequence[Search], each: Each = one_by_one) -> list[Champion]:
+    """The best so far, counting generations since the last validation. It alters no state."""
+    return each(generation.choose_champion, [(x.state, x.experiment) for x in searches])
+
+
+def ready(searches: Sequence[Search], each: Each = one_by_one) -> Sequence[Search]:
+    """The searches, moved on to the next phase if their own is over."""
+    if searches[0].left_in_phase > 0:
+        return searches
+    phase, moved = searches[0].phase + 1, []
+    states = _handed_to(phase, searches, each)
+    if restarts := searches[0].recipe.phases[phase - 1].restart:
+        rows = [(_keys(x.recipe.seed, phase)[0], x.recipe.phase(phase)) for x in searches]
+        states = [
+            fresh._replace(generation=state.generation, champion=state.champion)
+            for fresh, state in zip(each(generation.init, rows), states, strict=True)
+        ]
+    for search, state in zip(searches, states, strict=True):
+        if (
+            not restarts
+            and search.recipe.phase(phase).shaping.keys
+            and search.experiment.shaping.keys
+        ):
+            state = state._replace(shaping=search.state.shaping)
+        moved.append(dataclasses.replace(search, phase=phase, state=state))
+    return moved
+
+
+def _handed_to(phase: int, searches: Sequence[Search], each: Each) -> list[State]:
+    """New searches from the champions and the populations, which judge the champions afresh."""
+    champions = champions_of(searches, each)
+    populations = each(generation.candidates, [(x.state, x.experiment) for x in searches])
+    heirs = [x.recipe.phase(phase) for x in searches]
+    translations = [
+        (np.vstack([best.genome, rest]), x.experiment.task.controller, heir.task.controller)
+        for x, heir, best, rest in zip(searches, heirs, champions, populations, strict=True)
+    ]
+    translated = each(translate, translations)
+    rows = [
+        (_keys(x.recipe.seed, phase)[0], heir, genomes, x.generation, best.statistics)
+        for x, heir, best, genomes in zip(searches, heirs, champions, translated, strict=True)
+    ]
+    return each(generation.init, rows)
+
+
+def results_of(
+    searches: Sequence[Search], champions: Sequence[Champion], each: Each = one_by_one
+) -> list[Result]:
+    champions = jax.device_get(champions)
+    rows = [
+        (x.experiment.task.controller.with_statistics(best.statistics), best.genome)
+        for x, best in zip(searches, champions, strict=True)
+    ]
+    parts = zip(searches, champions, rows, each(_decode, rows), strict=True)
+    return [x._result(best, row[0], jax.device_get(decoded)) for x, best, row, decoded in parts]
+
+
+def _state_shapes(experiment: Experiment) -> tuple[State, dict[str, Any]]:
+    template = jax.eval_shape(generation.init, jax.random.key(0), experiment)
+    return template, _named_leaves(jax.eval_shape(generation.with_plain_keys, template))
 
 
 def _named_leaves(tree: Any) -> dict[str, Any]:

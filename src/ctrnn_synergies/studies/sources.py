@@ -31,7 +31,7 @@ def open_source(source: str | os.PathLike[str]) -> Opened:
         return Opened(load_controller(files[name]))
     if Path(source).is_file():
         stored = load_controller(Path(source))
-        return Opened(stored, None, _with_nan(stored.provenance.get("held_out")))
+        return Opened(stored, None, with_nan(stored.provenance.get("held_out")))
     if Path(source).suffix == ".npz" and not Path(source).exists():
         raise InputError(f"There is no file {source}.")
     folder = RunFolder(Path(source))
@@ -41,11 +41,11 @@ def open_source(source: str | os.PathLike[str]) -> Opened:
     checkpoint, stored = folder.load_checkpoint(), load_controller(folder.champion)
     stored = stored._replace(history=checkpoint.history, champions=checkpoint.champions)
     evaluation = archive.read_metadata(folder.evaluation) if folder.evaluation.exists() else None
-    return Opened(stored, folder.path, _with_nan(evaluation))
+    return Opened(stored, folder.path, with_nan(evaluation))
 
 
-def _with_nan(value: Any, *, is_member: bool = False) -> Any:
+def with_nan(value: Any, *, is_member: bool = False) -> Any:
     """JSON holds a number that is not finite as null."""
     if isinstance(value, dict):
-        return {name: _with_nan(member, is_member=True) for name, member in value.items()}
+        return {name: with_nan(member, is_member=True) for name, member in value.items()}
     return float("nan") if value is None and is_member else value

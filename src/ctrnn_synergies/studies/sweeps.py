@@ -5,7 +5,7 @@ import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,10 +14,11 @@ from ctrnn_synergies import rollout
 from ctrnn_synergies.configuration import describe, dotted, get
 from ctrnn_synergies.configuration.keys import is_group
 from ctrnn_synergies.errors import InputError
+from ctrnn_synergies.storage import archive
 from ctrnn_synergies.storage.tables import write_table
-from ctrnn_synergies.studies import batches, effects, results, statistics
+from ctrnn_synergies.studies import batches, confirmation, effects, statistics
 from ctrnn_synergies.studies.batches import MAX_RUNS
-from ctrnn_synergies.studies.jobs import jobs_over_seeds
+from ctrnn_synergies.studies.jobs import Job, jobs_over_seeds
 from ctrnn_synergies.studies.presets import build_recipe
 from ctrnn_synergies.studies.recipe import (
     REGISTRIES,
@@ -26,6 +27,8 @@ from ctrnn_synergies.studies.recipe import (
     of_the_task,
     with_named_objects,
 )
+from ctrnn_synergies.studies.scoring import C_MUJOCO
+from ctrnn_synergies.studies.sources import with_nan
 from ctrnn_synergies.studies.study_folder import is_lead, study_folder
 from ctrnn_synergies.studies.whole_call import whole_call
 from ctrnn_synergies.studies.yardstick import with_shared_yardstick
@@ -39,6 +42,7 @@ _OWN_COLUMNS = (
     "interval",
     "runs",
     "failed_individuals",
+    "simulator",
     "scored_on",
     "champion",
 )
@@ -55,11 +59,12 @@ def sweep(
     preset: str = "default",
     settings: Mapping[str, Any] | None = None,
     out: str | Path | None = None,
+    confirm_all: bool = False,
     runs_per_chunk: int | None = None,
     on_progress: batches.OnBatchProgress | None = None,
     **more_settings: Any,
 ) -> pd.DataFrame:
-    """One row per run, with its champion's scores on held-out trials in C MuJoCo.
+    """One row per run, with its champion's scores on held-out trials.
 
     Every combination of the `grid` is crossed with `samples` random points in the `sample` ranges
     (log-uniform for a positive range of a decade or more, else uniform), and with `seeds`
@@ -68,6 +73,10 @@ def sweep(
     `rank` follows the task's `error` on trials that all runs share: a swept reward constant, range
     of trials or noise acts in training only. A swept body is tested as itself, and the column
     `scored_on` says so.
+
+    The column `simulator` says what gave the scores. That is C MuJoCo for up to 32 runs, or with
+    `confirm_all`. Of more runs it scores the leaders and a random sample, and the rest too if it
+    disagrees with MJX about who leads.
 
     Call it again to finish an interrupted sweep, or to add seeds or values. The folder is `out`,
     or else one under runs/ that is named after the settings; it is `table.attrs["out"]`.
@@ -98,8 +107,11 @@ def sweep(
     files = [job.file for job in jobs]
     folder = Path(out or default_folder("sweep", jobs[0].recipe.task_name, files))
     with study_folder(folder, "sweep.json", files, jobs):
-        batches.complete_all(jobs, folder, on_progress, runs_per_chunk)
-        table, curves = _gather(labels, files, folder, scored_on)
+        chosen = set(files) if confirm_all else confirmation.sample_of(files)
+        batches.complete_all(jobs, folder, on_progress, runs_per_chunk, only_scoring=chosen)
+        runs = _confirmed(jobs, seeds, chosen, folder)
+        table = _table(labels, files, runs, scored_on)
+        curves = np.array([runs[file].curve for file in files])
         if is_lead():
             write_table(folder / "results.csv", table)
             _report(table, curves, list(points[0]), list(sample or ()), folder)
@@ -155,41 +167,82 @@ def _points(
     if min(samples, seeds) < 1 or count > MAX_RUNS:
         raise InputError(f"A sweep has 1 to {MAX_RUNS:,} runs, and this one would have {count:,}.")
     rng = np.random.default_rng(base.seed)
+    usual = {key: get(base, key) for key in sample}
     drawn = [
-        {key: _draw(base, key, bounds, rng) for key, bounds in sample.items()}
+        {key: _draw(key, usual[key], bounds, rng) for key, bounds in sample.items()}
         for _ in range(samples if sample else 1)
     ]
     corners = (dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values()))
     return [corner | point for corner in corners for point in drawn]
 
 
-def _draw(base: Recipe, key: str, bounds: Sequence[float], rng: np.random.Generator) -> float:
+def _draw(key: str, usual: Any, bounds: Sequence[float], rng: np.random.Generator) -> float:
     numbers = all(isinstance(x, int | float) and math.isfinite(x) for x in bounds)
     if len(bounds) != 2 or not numbers or bounds[0] >= bounds[1]:
         raise InputError(f"Sample {key} between a low and a high number, not from {bounds}.")
     (low, high), share = bounds, rng.random()
     value = low * (high / low) ** share if 0 < 10 * low <= high else low + (high - low) * share
-    return round(value) if isinstance(get(base, key), int) else float(f"{value:.6g}")
+    return round(value) if isinstance(usual, int) else float(f"{value:.6g}")
 
 
-def _gather(
-    labels: Sequence[dict[str, Any]], files: Sequence[str], folder: Path, scored_on: str
-) -> tuple[pd.DataFrame, np.ndarray]:
-    """The table, and thinned learning curves: [run, generation or error, point]."""
-    rows, curves, failures = [], [], []
-    for label, file in zip(labels, files, strict=True):
-        result = results.load(folder / file)
-        rows.append(label | batches.summary(result, {*label, *_OWN_COLUMNS}))
-        failures.append(result.provenance.get("failure"))
-        places = np.linspace(0, len(result.history) - 1, _CURVE_POINTS).round().astype(int)
-        curves.append(result.history[["generation", "champion_error"]].to_numpy()[places].T)
-    if all(failures):
-        raise InputError(f"No run of the sweep got anywhere. {failures[0]}")
-    table = pd.DataFrame(rows)
+class _Run(NamedTuple):
+    """What the table needs of a run's file."""
+
+    scores: dict[str, Any]
+    estimate: float  # its error before any confirmation
+    costs: dict[str, np.ndarray]
+    curve: np.ndarray  # [generation or error, point]
+    failure: str | None
+
+    @classmethod
+    def read(cls, path: Path) -> "_Run":
+        columns = ("generation", "champion_error", "steps", "failures")
+        metadata, arrays = archive.read_archive(path, [f"history/{x}" for x in columns])
+        facts, history = metadata["provenance"], archive.section(arrays, "history")
+        scores = with_nan(facts["held_out"])
+        estimate = facts.get("error_in_mjx", scores["error"])
+        places = np.linspace(0, len(history["steps"]) - 1, _CURVE_POINTS).round().astype(int)
+        curve = np.array([history[x][places] for x in columns[:2]])
+        costs = {x: np.sum(history[x], dtype=float) for x in columns[2:]}
+        return cls(
+            scores, np.nan if estimate is None else estimate, costs, curve, facts.get("failure")
+        )
+
+
+def _confirmed(jobs: Sequence[Job], seeds: int, sample: set[str], folder: Path) -> dict[str, _Run]:
+    """The finished runs by file, with as many scored in C MuJoCo as it takes to know who leads."""
+    by_file = {job.file: job for job in jobs}
+    runs = {file: _Run.read(folder / file) for file in by_file}
+
+    def errors_in_c_mujoco(files: Iterable[str]) -> pd.Series:
+        due = [x for x in sorted(files) if runs[x].scores["simulator"] != C_MUJOCO]
+        confirmation.confirm([by_file[file] for file in due], folder)
+        runs.update({file: _Run.read(folder / file) for file in due})
+        return pd.Series({file: runs[file].scores["error"] for file in sorted(files)})
+
+    estimates = pd.Series({file: run.estimate for file, run in runs.items()})
+    settings = pd.Series({job.file: number // seeds for number, job in enumerate(jobs)})
+    confirmed = errors_in_c_mujoco(sample | confirmation.leaders(estimates, settings))
+    if confirmation.may_change_who_leads(estimates, confirmed, settings):
+        errors_in_c_mujoco(by_file)
+    return runs
+
+
+def _table(
+    labels: Sequence[dict[str, Any]], files: Sequence[str], runs: Mapping[str, _Run], scored_on: str
+) -> pd.DataFrame:
+    ordered = [runs[file] for file in files]
+    if all(run.failure for run in ordered):
+        raise InputError(f"No run of the sweep got anywhere. {ordered[0].failure}")
+    table = pd.DataFrame(
+        label | batches.summary_of(run.scores, run.costs, {*label, *_OWN_COLUMNS})
+        for label, run in zip(labels, ordered, strict=True)
+    )
     table.insert(
         len(labels[0]), "rank", table["error"].rank(method="min", na_option="bottom").astype(int)
     )
-    return table.assign(scored_on=scored_on, champion=files), np.array(curves)
+    simulators = [run.scores["simulator"] for run in ordered]
+    return table.assign(simulator=simulators, scored_on=scored_on, champion=files)
 
 
 def by_setting(table: pd.DataFrame) -> pd.DataFrame:

@@ -20,15 +20,18 @@ def with_shared_yardstick(
     keys = set(of_the_task(dict.fromkeys(swept)))
     if any(key.startswith("phases") for key in swept):
         keys |= {key for x in (*recipe.phases, *base.phases) for key in of_the_task(x.set)}
-    last = sum(phase.at < base.generations for phase in base.phases)
-    usual, task = describe(base.phase(last).judged_task), recipe.experiment.task
-    shared: dict[str, Any] = {}
-    for key in sorted(key for key in usual if is_under(key, keys)):
-        if not _is_defining(task, key, usual[key]):
-            is_same = all(describe(x.task).get(key) == usual[key] for x in recipe.experiments)
-            # A number is stated even where it is the same, so that all runs share one program.
-            if not (is_same and entry_of(task, key).is_static):
-                shared[key] = usual[key]
+    usual, task = describe(base.experiments_reached[-1].judged_task), recipe.experiment.task
+    defining = (*_DEFINING, *_declared(task))
+    shared = {x: usual[x] for x in sorted(usual) if is_under(x, keys) and not is_under(x, defining)}
+    if _changes_the_networks(task, shared):
+        shared = {key: x for key, x in shared.items() if not _changes_the_networks(task, {key: x})}
+    # A number is stated even where it is the same, so that all runs share one program.
+    shared = {
+        key: value
+        for key, value in shared.items()
+        if not entry_of(task, key).is_static
+        or any(describe(x.task).get(key) != value for x in recipe.experiments)
+    }
     own = {key for key in keys if is_under(key, ("body", *_declared(task)))}
     if not shared:
         return recipe, own
@@ -41,10 +44,8 @@ def _declared(task: Task) -> set[str]:
     return {key for cls in type(task).__mro__ for key in vars(cls).get("defining_settings", ())}
 
 
-def _is_defining(task: Task, key: str, usual: Any) -> bool:
-    if is_under(key, (*_DEFINING, *_declared(task))):
-        return True
+def _changes_the_networks(task: Task, changes: dict[str, Any]) -> bool:
     try:
-        return not has_same_controller(task, configure(task, {key: usual}, check=False))
+        return not has_same_controller(task, configure(task, changes, check=False))
     except InputError:
         return True

@@ -1,0 +1,58 @@
+"""Decide which of a large sweep's runs are scored again in C MuJoCo, and score them.
+
+The choice rests only on the runs' names and figures, so an interrupted sweep makes the same one.
+"""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import jax
+import numpy as np
+import pandas as pd
+from jax.experimental import multihost_utils
+
+from ctrnn_synergies.storage.controller_file import save_controller
+from ctrnn_synergies.studies import batches, results
+from ctrnn_synergies.studies.jobs import Job
+
+SMALL_SWEEP = 32  # runs, all of which are confirmed
+_SAMPLE, _LEADING_RUNS, _LEADING_SETTINGS, _RUNS_PER_SETTING = 16, 8, 2, 4
+
+
+def sample_of(files: Iterable[str]) -> set[str]:
+    """A choice that owes nothing to the runs' results."""
+    distinct = sorted(set(files), key=lambda file: hashlib.sha256(file.encode()).digest())
+    return set(distinct if len(distinct) <= SMALL_SWEEP else distinct[:_SAMPLE])
+
+
+def leaders(estimates: pd.Series, settings: pd.Series) -> set[str]:
+    """The best runs, and those that decide the best settings' medians. Both series are by file."""
+    errors = estimates.fillna(np.inf)
+    chosen = set(errors.nsmallest(_LEADING_RUNS).index)
+    for setting, median in errors.groupby(settings).median().nsmallest(_LEADING_SETTINGS).items():
+        distances = (errors[settings == setting] - median).abs()
+        chosen |= set(distances.nsmallest(_RUNS_PER_SETTING).index)
+    return chosen
+
+
+def may_change_who_leads(estimates: pd.Series, confirmed: pd.Series, settings: pd.Series) -> bool:
+    """Whether C MuJoCo has another leader, or gave some run enough that another could be one."""
+    before, confirmed = estimates.fillna(np.inf), confirmed.fillna(np.inf)
+    after = confirmed.combine_first(before)
+    for old, new in ((before, after), (x.groupby(settings).median() for x in (before, after))):
+        if new[old.idxmin()] > new.min():
+            return True
+    largest_gain = (before[confirmed.index] - confirmed).fillna(0).max()
+    return bool(before.drop(confirmed.index).min() < after.min() + largest_gain)
+
+
+def confirm(jobs: Sequence[Job], folder: Path) -> None:
+    """Replace the held-out scores in these runs' files by those of C MuJoCo."""
+    multihost_utils.sync_global_devices("every process has read what is due")
+    for job in jobs[jax.process_index() :: jax.process_count()]:
+        stored = results.load(folder / job.file).stored
+        result = results.Result(stored, None, None, job.recipe.experiment.task, None, job.recipe)
+        stored.provenance["held_out"] = batches.held_out(result.task, result.controller)
+        save_controller(folder / job.file, stored)
+    multihost_utils.sync_global_devices("these runs are confirmed")
