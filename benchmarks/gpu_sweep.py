@@ -46,11 +46,8 @@ print(
     f"Busy {busy.mean():.0f}% of the time. By tenths:",
     *(f"{x.mean():.0f}" for x in np.array_split(busy, 10)),
 )
-print(
-    f"{(table['simulator'] == 'C MuJoCo').sum()} confirmed. Median error {table['error'].median():.3f}"
-)
+confirmed = (table["simulator"] == "C MuJoCo").sum()
+print(f"{confirmed} confirmed. Median error {table['error'].median():.3f}")
 for runs in (1, RUNS):
     plain = plain_mjx_rate(runs)
-    print(
-        f"Plain MJX, {runs} at once: {plain:.3g} steps/s. The sweep is {rate / plain:.0f} times that."
-    )
+    print(f"Plain MJX, {runs} at once: {plain:.3g} steps/s, or 1/{rate / plain:.0f} of the sweep's")

@@ -10,6 +10,7 @@ from .errors import InputError as InputError
 from .evolution.experiment import Experiment as Experiment
 from .evolution.optimiser import Info as Info
 from .evolution.optimiser import Optimiser as Optimiser
+from .evolution.optimiser import branch as branch
 from .networks.analysis import equilibria as equilibria
 from .networks.analysis import lesion as lesion
 from .networks.analysis import simulate as simulate
