@@ -15,6 +15,7 @@ TASKS = {
     "curve": f"{_ARM}.shapes:Curve",
     "letter": f"{_ARM}.letter:Letter",
     "trace": f"{_ARM}.trace:Trace",
+    "steering": f"{_ARM}.writing.steering:Steering",
     "fetch": f"{_LEGGED}.fetch:Fetch",
     "locomotion": f"{_LEGGED}.fetch:Locomotion",
     **{

@@ -10,7 +10,15 @@ import pytest
 from comparison import assert_trees_close
 from jax import lax
 
-from ctrnn_synergies.fuse import CannotFuseError, FallbackWarning, cache, cpu, fuse, placement
+from ctrnn_synergies.fuse import (
+    CannotFuseError,
+    FallbackWarning,
+    cache,
+    cpu,
+    device_check,
+    fuse,
+    placement,
+)
 
 
 def decay(rate, steps):
@@ -114,6 +122,7 @@ class TestCache:
         monkeypatch.setenv("CTRNN_SYNERGIES_CACHE", str(tmp_path))
 
     def test_a_kernel_is_compiled_once_for_all_processes(self, monkeypatch):
+        device_check._probe_problem.cache_clear()  # so that its verdict is in this folder too
         assert fuse(lambda x: x * 1234.5)(2.0) == 2469
         code = """
 from ctrnn_synergies.fuse import cpu, fuse

@@ -96,6 +96,7 @@ def test_its_preset_is_the_recipe_that_made_it(name):
     stored, ending = shipped.provenance["settings"], name.rpartition("-")[2]
     presets = {"dry": "dry", "rubbing": "rubbing", "position": "best", "blend": "polish"}
     presets |= {"fetch": "primed", "hexapod": "hexapod", "CLZ": "several", "joint": "three-joint"}
+    presets |= {"writer": "together", "monolith": "monolith"}
     presets |= dict.fromkeys(string.ascii_uppercase + string.digits, "one-try")
     given = {key: stored[key] for key in ("seed", "start_from", "glyphs") if key in stored}
     given |= LAST_POLISH if name == "blend" else {}

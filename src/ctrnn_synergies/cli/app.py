@@ -164,36 +164,43 @@ def simulate(
 
 @app.command()
 def write(
-    text: Annotated[str, typer.Argument(help="Printable ASCII, or with --polylines a JSON file.")],
+    text: Annotated[str, typer.Argument(help="Printable ASCII, or with --drawing a file.")],
     out: Annotated[Path, typer.Option(help="A .png, .svg, .gif or .csv file.")],
-    polylines: Annotated[
-        bool, typer.Option("--polylines", help="TEXT names a file of lists of x, y points.")
+    drawing: Annotated[
+        bool,
+        typer.Option(
+            "--drawing", "--polylines", help="TEXT names an SVG file, or a JSON file of polylines."
+        ),
     ] = False,
+    font: Annotated[str, typer.Option(help="print, or script for joined-up writing.")] = "print",
     size: Annotated[float, typer.Option(help="A capital's height. The arm reaches 4.")] = 0.5,
     speed: Annotated[float, typer.Option(help="As a share of a full signal's.")] = 0.6,
     columns: Annotated[float, typer.Option(help="A line's width, in capital heights.")] = 26.0,
-    feedback: Annotated[bool, typer.Option(help="Whether the plan watches the pen.")] = True,
+    feedback: Annotated[bool, typer.Option(help="Whether a network watches the pen.")] = True,
+    writer: Annotated[
+        str | None, typer.Option(help="A run of `steering`, or pretrained:writer-monolith.")
+    ] = None,
     synergies: Annotated[
         list[str] | None, typer.Option("--synergy", help="A source of your own modules.")
     ] = None,
     assignments: options.Assignments = None,
     as_json: options.Json = False,
 ) -> None:
-    """Let the simulated arm write, with every torque from the evolved synergies."""
-    from ctrnn_synergies.tasks.arm.writing.page import read_polylines
-    from ctrnn_synergies.tasks.arm.writing.write import SHIPPED
-
+    """Let the simulated arm write or draw, with every torque from trained networks."""
     writing = library.write(
-        read_polylines(text) if polylines else text,
+        Path(text) if drawing else text,
         out,
+        font=font,
         size=size,
         speed=speed,
         columns=columns,
         feedback=feedback,
-        synergies=[*SHIPPED, *(synergies or ())],
+        writer=writer,
+        synergies=synergies or (),
         settings=options.gather(None, assignments),
     )
     errors = {"mean_error": writing.errors.mean(), "worst_error": writing.errors.max()}
+    errors["excess_ink"] = writing.excess_ink
     display.show({"file": str(out), "steps": len(writing.steps), **errors}, as_json)
 
 

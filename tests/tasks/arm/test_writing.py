@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
+from scipy.spatial import KDTree
 
 import ctrnn_synergies as cs
 from ctrnn_synergies.tasks.arm import workspace
+from ctrnn_synergies.tasks.arm.line import LENGTH_PER_STEP
 from ctrnn_synergies.tasks.arm.writing import font, motor_plan, page, polylines
-from ctrnn_synergies.tasks.arm.writing.page import read_polylines
+from ctrnn_synergies.tasks.arm.writing.drawing_files import read_drawing
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 
@@ -25,14 +27,47 @@ def writing():
 
 def test_the_ink_follows_the_glyphs(writing):
     assert "".join(writing.errors.index) == TEXT.replace(" ", "")
-    assert (writing.errors.mean() <= 0.03, writing.errors.max() <= 0.06) == (True, True)
     assert len(list(writing.ink())) >= sum(len(font.glyph(x).strokes) for x in TEXT)
+    assert writing.errors.max() <= 0.012
+
+
+@pytest.mark.parametrize(
+    ("options", "mean"),
+    [({}, 0.006), ({"font": "script"}, 0.006), ({"writer": "pretrained:writer-monolith"}, 0.003)],
+)
+def test_the_shipped_writers_are_steady_across_the_whole_page(options, mean):
+    writing = cs.write("Wax jugs 48 Bk", **options)
+    assert writing.errors.mean() <= mean
+    assert writing.errors.max() <= 2 * mean
+    assert abs(writing.excess_ink) <= 0.02
+    starts = KDTree([line[0] for mark in writing.marks for line in mark.strokes])
+    hooks = starts.query([line[0] for _, line in writing.ink()])[0] / writing.size
+    assert hooks.max() <= 2 * mean
+
+
+def test_script_is_joined_up():
+    plan = motor_plan.make_plan(page.from_text("hello", 0.5, 26, "script"), speed=0.6)
+    assert not plan.carrying[plan.mark < 4].any()
+
+
+SQUARE = [[(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)], [(0.5, 0.2), (0.5, 0.8)]]
 
 
 def test_feedback_helps():
-    square = [[(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)]]
-    watched, blind = (cs.write(square, feedback=x).errors.item() for x in (True, False))
-    assert watched < 0.03 < blind < 0.3
+    watched, blind = (cs.write(SQUARE, feedback=x).errors.item() for x in (True, False))
+    assert watched < 0.006 < 0.03 < blind < 0.3
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"synergies": [f"pretrained:stroke-{x}" for x in ("up", "down", "left", "right")]},
+        {"settings": {"body.drive": "ideal"}},
+        {"settings": {"body.damping": 12}},
+    ],
+)
+def test_other_synergies_and_arms_can_be_steered(options):
+    assert cs.write(SQUARE, **options).errors.item() < 0.02
 
 
 def test_the_csvs_commands_replay_to_its_states_in_plain_mujoco(writing, tmp_path):
@@ -64,7 +99,9 @@ def test_every_printable_character_is_planned_within_reach():
         moves = np.diff(np.array([mark.paper for mark in marks])[plan.mark], axis=0).any(axis=1)
         assert moves.any()
         assert plan.carrying[1:][moves].all()  # the paper moves only under a lifted pen
-        assert np.linalg.norm(plan.velocity, axis=1).max() < 0.65
+        speeds = np.linalg.norm(np.diff(plan.point, axis=0), axis=1) / LENGTH_PER_STEP
+        assert speeds[~plan.carrying[1:]].max() == pytest.approx(0.6)
+        assert speeds.max() < 1  # the point never jumps
 
 
 def test_lines_wrap_at_spaces_and_at_any_line_end():
@@ -100,7 +137,13 @@ def test_distance_is_taken_both_ways():
         ("x", {"out": "no/such/x.png"}, "no folder"),
         ("W", {"size": 3}, "smaller size"),
         ("x", {"speed": float("nan")}, "speed"),
-        ("x", {"synergies": ["pretrained:blend"]}, "position"),
+        ("x", {"font": "gothic"}, "print or script"),
+        ("x", {"synergies": ["pretrained:letter-S"]}, "none of the synergies"),
+        ("x", {"synergies": ["pretrained:blend-three-joint"]}, "trained for this arm"),
+        ("x", {"writer": "pretrained:blend"}, "run of the task `steering`"),
+        ("x", {"writer": "pretrained:writer", "feedback": False}, "no effect"),
+        ("x", {"writer": "pretrained:writer-monolith", "synergies": "pretrained:blend"}, "has no"),
+        ("x", {"settings": {"place_gain": 3}}, "place_gain would have no effect"),
         ([[(0, 0), (1, np.inf)]], {}, "Polyline 0"),
         ([[(0, 0), (1,)]], {}, "points"),
     ],
@@ -113,4 +156,4 @@ def test_bad_input_is_named(text, options, message):
 def test_a_polyline_file_may_have_a_byte_order_mark(tmp_path):
     lines = [[[0, 0], [1, 0.5]]]
     (tmp_path / "a.json").write_text(json.dumps(lines, indent=1), "utf-8-sig", newline="\r\n")
-    assert read_polylines(tmp_path / "a.json") == lines
+    assert read_drawing(tmp_path / "a.json") == lines

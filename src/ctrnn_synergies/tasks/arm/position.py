@@ -22,7 +22,7 @@ _INPUTS = ("target_distance", "target_angle_at_elbow", "target_angle_at_shoulder
 _TEST_DURATION = 4000
 _MIN_DISTANCE = 0.5  # nearer targets would make the ratios S1 / S1(0) meaningless
 # The pen weighs 0.98 N. The tracking loss asks for half as much again, so that it lifts briskly.
-_BRISK_LIFT = 1.5
+BRISK_LIFT = 1.5
 
 
 class PositionTrial(NamedTuple):
@@ -142,7 +142,7 @@ class Position(ArmTask):
             + self.fitness.approach(distance, self._initial_distance(trial), effort, ~down),
             jnp.where(on, distance, tally.distance),
             tally.late_distance + lateness**4 * distance,
-            tally.weak_lift + on * jnp.maximum(_BRISK_LIFT - signals[PEN_LIFT], 0),
+            tally.weak_lift + on * jnp.maximum(BRISK_LIFT - signals[PEN_LIFT], 0),
             hand,
             tally.ink + down * length(hand - tally.hand),
         )

@@ -19,7 +19,7 @@ from ctrnn_synergies.tasks.arm.body import FULL_SPEED, Point, length
 from ctrnn_synergies.tasks.arm.coordination import Coordination, TrialLength
 from ctrnn_synergies.tasks.arm.task import DIRECTIONS, PRESETS, HiddenNeurons
 
-_SENSES = ("offset_x", "offset_y", "velocity_x", "velocity_y")
+SENSES = ("offset_x", "offset_y", "velocity_x", "velocity_y")
 _CAPITAL = 0.5  # errors are shares of this, the height of a written capital
 _OFFSET_GAIN = 4.0  # so that the offsets that matter are within the reach of a sensor's gain
 _TEST_STEPS, _OUTLINE_POINTS = 600, 61
@@ -51,7 +51,12 @@ class TraceTally(NamedTuple):
     wanted_ink: Float[Array, ""]
 
 
-def _fitness(error: ArrayLike) -> Array:
+def seen(offset: Point, velocity: Point) -> dict[str, Array]:
+    """What a network reads, given the point's velocity in units of a full signal's."""
+    return dict(zip(SENSES, (*(_OFFSET_GAIN * offset), *velocity), strict=True))
+
+
+def fitness_of(error: ArrayLike) -> Array:
     """Halving the error pays alike at any size, down to about a hundredth."""
     return -jnp.log(jnp.add(error, 0.01))
 
@@ -77,14 +82,14 @@ class Trace(Coordination):
 
     @property
     def own_modules(self) -> dict[str, Wiring]:
-        inputs = (*_SENSES, *self.senses)
+        inputs = (*SENSES, *self.senses)
         return {"coordinator": layered(inputs, self.hidden_neurons, signals=self.needs)}
 
     def script(self, step: Array) -> Signals:
         raise InputError("trace has no fixed script, since each trial has another line.")
 
     def shaping_stages(self) -> list[dict[str, Any]]:
-        success = float(_fitness(2 * self.success_threshold))
+        success = float(fitness_of(2 * self.success_threshold))
         return [stage | {"success": success} for stage in super().shaping_stages()]
 
     def _trial(
@@ -111,8 +116,11 @@ class Trace(Coordination):
         return jax.jit(jax.vmap(self.test_trial))(keys, jnp.arange(len(keys)))
 
     def wanted_path(self, trial: TraceTrial) -> Float[Array, "point 2"]:
-        times = jnp.linspace(0, 1, _OUTLINE_POINTS) * trial.steps * self.control_period
-        return jax.vmap(trial.point_at)(times)
+        steps = jnp.linspace(0, 1, _OUTLINE_POINTS) * trial.steps
+        return jax.vmap(self.point_at, (None, 0))(trial, steps)
+
+    def point_at(self, trial: TraceTrial, step: ArrayLike) -> Point:
+        return trial.point_at(step * self.control_period)
 
     def start(self, trial: TraceTrial) -> tuple[BodyState, TraceTally]:
         state, zero = self.body.resting_in(self.body.posture_at(trial.start)), jnp.zeros(())
@@ -121,13 +129,13 @@ class Trace(Coordination):
     def sense(self, trial: TraceTrial, step: Array, state: BodyState, tally: TraceTally) -> Signals:
         later = step * self.control_period + self.look_ahead
         _, velocity = jax.jvp(trial.point_at, (later,), (jnp.ones_like(later),))
-        seen = *(_OFFSET_GAIN * (tally.point - tally.hand)), *(velocity / FULL_SPEED)
-        return self.sensors(state, tally.point, **dict(zip(_SENSES, seen, strict=True)))
+        senses = seen(tally.point - tally.hand, velocity / FULL_SPEED)
+        return self.sensors(state, tally.point, **senses)
 
     def observe(
         self, trial: TraceTrial, step: Array, state: BodyState, signals: Signals, tally: TraceTally
     ) -> TraceTally:
-        hand, point = self.body.hand(state), trial.point_at((step + 1) * self.control_period)
+        hand, point = self.body.hand(state), self.point_at(trial, step + 1)
         return TraceTally(
             hand,
             point,
@@ -138,4 +146,4 @@ class Trace(Coordination):
 
     def score(self, trial: TraceTrial, state: BodyState, tally: TraceTally) -> Score:
         error = tally.distance / trial.steps / _CAPITAL
-        return Score(_fitness(error), error, {"excess_ink": tally.ink / tally.wanted_ink - 1})
+        return Score(fitness_of(error), error, {"excess_ink": tally.ink / tally.wanted_ink - 1})

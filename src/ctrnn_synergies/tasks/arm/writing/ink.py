@@ -50,6 +50,16 @@ class Writing:
         ]
         return pd.Series(distances, [mark.label for mark in self.marks]) / self.size
 
+    @property
+    def excess_ink(self) -> float:
+        """By what share the ink is longer than the glyphs. A tremor shows here, not in `errors`."""
+        wanted = polylines.total_length(line for mark in self.marks for line in mark.strokes)
+        return (
+            polylines.total_length(line for _, line in self.ink()) / wanted - 1
+            if wanted
+            else np.nan
+        )
+
     def save(self, path: str | Path) -> Path:
         """As PNG, SVG, GIF or CSV, by the file's ending."""
         path = checked_path(path)

@@ -1,16 +1,13 @@
 """Lay text or a user's polylines out on paper, and decide where the paper lies under the arm."""
 
-import json
 from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ctrnn_synergies.errors import InputError
-from ctrnn_synergies.files import read_text
-from ctrnn_synergies.tasks.arm.writing import font
+from ctrnn_synergies.tasks.arm.writing.font import glyph
 
 MAX_CHARACTERS, MAX_POINTS = 2000, 100_000
 MAX_FIGURE = 1.7  # the width or height of one character or drawing that the arm can reach
@@ -32,13 +29,13 @@ class Mark(NamedTuple):
     paper: np.ndarray  # where the paper's origin lies on the table meanwhile
 
 
-def _lines(text: str, columns: float) -> Iterator[str]:
+def _lines(text: str, columns: float, font: str) -> Iterator[str]:
     """Wrapped at spaces, to a width in capital heights."""
     for paragraph in text.expandtabs(4).replace("\r\n", "\n").replace("\r", "\n").split("\n"):
         line = ""
         for character in paragraph:
             line += character
-            if sum(font.glyph(x).width for x in line) > columns and character != " ":
+            if sum(glyph(x, font).width for x in line) > columns and character != " ":
                 head, _, tail = (
                     line.rpartition(" ") if " " in line.strip() else (line[:-1], "", character)
                 )
@@ -47,30 +44,19 @@ def _lines(text: str, columns: float) -> Iterator[str]:
         yield line
 
 
-def from_text(text: str, size: float, columns: float) -> list[Mark]:
+def from_text(text: str, size: float, columns: float, font: str = "print") -> list[Mark]:
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"The text has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}.")
     figures = []
-    for row, line in enumerate(_lines(text.translate(_AS_TYPED), columns)):
+    for row, line in enumerate(_lines(text.translate(_AS_TYPED), columns, font)):
         left = 0.0
         for character in line:
-            strokes, width = font.glyph(character)
+            strokes, width = glyph(character, font)
             if strokes:
                 corner = np.array([left, -_LINE_SPACING * row])
                 figures.append((character, [size * (corner + x) for x in strokes]))
             left += width
     return _on_the_table(figures)
-
-
-def read_polylines(path: str | Path) -> list[Any]:
-    """A JSON list of lines, each a list of [x, y] points."""
-    try:
-        lines = json.loads(read_text(Path(path)))
-    except (json.JSONDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid JSON: {error}.") from None
-    if not isinstance(lines, list):
-        raise InputError(f"{path} must hold a list of lines, each a list of [x, y] points.")
-    return lines
 
 
 def from_polylines(polylines: Sequence[ArrayLike], size: float) -> list[Mark]:

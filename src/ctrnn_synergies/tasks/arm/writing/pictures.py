@@ -1,20 +1,23 @@
 """What the pen left on the paper, as a page or as a film."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from PIL import Image, ImageDraw
+from numpy.typing import ArrayLike
+from PIL import Image, ImageColor, ImageDraw
 
 from ctrnn_synergies.plots import figures
 from ctrnn_synergies.plots.gif import save_gif
 from ctrnn_synergies.tasks.arm.body import SEGMENT
 
 _INCHES_PER_CAPITAL, _MAX_INCHES, _MARGIN = 0.7, 30.0, 0.4
-_FRAMES, _PIXELS_PER_UNIT, _VIEW = 200, 90, np.array([(-3.6, 3.6), (3.6, -0.6)])
+_FRAMES, _PIXELS_PER_UNIT, _FILM_MARGIN, _STEPS_PER_POINT = 160, 120, 0.2, 8
+_FINER = 3  # frames are drawn this much larger, and then reduced
+_ARM = "#dddddd"
 
 
 def save_page(ink: Sequence[np.ndarray], size: float, title: str, path: Path) -> Path:
@@ -38,24 +41,45 @@ def save_page(ink: Sequence[np.ndarray], size: float, title: str, path: Path) ->
 def save_film(steps: pd.DataFrame, paper: np.ndarray, path: Path) -> Path:
     """The arm from above, sped up, with the paper where it lies at each moment."""
     hand, down = steps[["x", "y"]].to_numpy(), steps["pen_down"].to_numpy(bool)
-    ink = (hand - paper)[down][:: max(1, down.sum() // 100_000)]
-    written = np.cumsum(down) * len(ink) // max(down.sum(), 1)
+    shoulder = steps["shoulder"].to_numpy()
+    elbow = SEGMENT * np.c_[np.cos(shoulder), np.sin(shoulder)]
+    seen = np.vstack([hand, elbow, (0, 0)])
+    low, high = seen.min(axis=0) - _FILM_MARGIN, seen.max(axis=0) + _FILM_MARGIN
+    size = np.ceil((high - low) * _PIXELS_PER_UNIT).astype(int)
+    runs = np.split(np.arange(len(down)), 1 + np.flatnonzero(np.diff(down)))
+    lines = [np.r_[run[::_STEPS_PER_POINT], run[-1]] for run in runs if down[run[0]]]
+    ink, palette = hand - paper, _palette()
 
-    def pixels(points: np.ndarray) -> list[float]:
-        return ((points - _VIEW[0]) * (1, -1) * _PIXELS_PER_UNIT).ravel().tolist()
+    def pixels(points: ArrayLike) -> list[float]:
+        from_corner = (np.asarray(points) - (low[0], high[1])) * (1, -1)
+        return (from_corner * _PIXELS_PER_UNIT * _FINER).ravel().tolist()
 
-    def frames() -> Iterator[Image.Image]:
-        width, height = map(int, pixels(_VIEW[1]))
-        for now in np.linspace(0, len(hand) - 1, _FRAMES).astype(int):
-            image = Image.new("P", (width, height), (255, 255, 255))
-            pen, shoulder = ImageDraw.Draw(image), steps["shoulder"].iloc[now]
-            elbow = SEGMENT * np.array([np.cos(shoulder), np.sin(shoulder)])
-            pen.line(pixels(np.array([(0, 0), elbow, hand[now]])), figures.FAINT, 9, "curve")
-            for thickening in np.ndindex(2, 2):
-                dots = ink[: written[now]] + paper[now] + np.array(thickening) / _PIXELS_PER_UNIT
-                pen.point(pixels(dots), figures.INK)
-            tip = pixels(hand[now] + [(-0.05, 0.05), (0.05, -0.05)])
-            pen.ellipse(tip, figures.ACCENT if down[now] else None, figures.ACCENT)
-            yield image
+    def frame(now: int) -> Image.Image:
+        image = Image.new("RGB", tuple(size * _FINER), "white")
+        pen = ImageDraw.Draw(image)
 
-    return save_gif(frames(), path, 0.05)
+        def disc(centre: ArrayLike, radius: float, fill: str, rim: str) -> None:
+            corners = np.add(centre, [(-radius, radius), (radius, -radius)])
+            pen.ellipse(pixels(corners), fill, rim, 2 * _FINER)
+
+        pen.line(pixels([(0, 0), elbow[now], hand[now]]), _ARM, 12 * _FINER, "curve")
+        for joint in ((0, 0), elbow[now]):
+            disc(joint, 0.09, "white", figures.FAINT)
+        for line in (x for x in lines if x[0] < now):
+            points = ink[np.minimum(line, now)] + paper[now]
+            if points[:, 0].max() > low[0] and points[:, 1].min() < high[1]:
+                pen.line(pixels(points), figures.INK, 2 * _FINER, "curve")
+        disc(hand[now], 0.05, figures.ACCENT if down[now] else "white", figures.ACCENT)
+        return image.reduce(_FINER).quantize(palette=palette, dither=Image.Dither.NONE)
+
+    return save_gif(map(frame, np.linspace(0, len(hand) - 1, _FRAMES).astype(int)), path, 0.05)
+
+
+def _palette() -> Image.Image:
+    """A few shades of each colour keep the file small, and its edges smooth."""
+    colours = np.array(
+        [ImageColor.getrgb(x) for x in (figures.INK, figures.ACCENT, figures.FAINT, _ARM)]
+    )
+    palette = Image.new("P", (1, 1))
+    palette.putpalette(np.linspace(colours, 255, 4).astype(np.uint8).tobytes())
+    return palette

@@ -1,12 +1,16 @@
 """Geometry of lines that are given by their points."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 
 def distances_along(line: np.ndarray) -> np.ndarray:
     return np.r_[0, np.linalg.norm(np.diff(line, axis=0), axis=1).cumsum()]
+
+
+def total_length(lines: Iterable[np.ndarray]) -> float:
+    return float(sum(distances_along(line)[-1] for line in lines))
 
 
 def points_at(line: np.ndarray, shares: np.ndarray) -> np.ndarray:

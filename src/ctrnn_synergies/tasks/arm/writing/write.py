@@ -14,36 +14,40 @@ from numpy.typing import ArrayLike
 from ctrnn_synergies import rollout
 from ctrnn_synergies.configuration import configure, dotted
 from ctrnn_synergies.errors import InputError
-from ctrnn_synergies.networks.module import Module
 from ctrnn_synergies.studies import results
 from ctrnn_synergies.studies.whole_call import whole_call
-from ctrnn_synergies.tasks.arm.task import SYNERGIES
-from ctrnn_synergies.tasks.arm.writing import motor_plan, page
+from ctrnn_synergies.tasks.arm.writing import motor_plan, page, writers
+from ctrnn_synergies.tasks.arm.writing.drawing_files import read_drawing
 from ctrnn_synergies.tasks.arm.writing.follow_plan import PlannedWriting, WritingTrial
+from ctrnn_synergies.tasks.arm.writing.font import FONTS
 from ctrnn_synergies.tasks.arm.writing.ink import Writing, checked_path
 
-SHIPPED = ("pretrained:blend", "pretrained:position")
 _STEPS_PER_BLOCK = 2048  # texts of like length share a compiled program
 
 
 @whole_call()
 def write(
-    text: str | Sequence[ArrayLike],
+    text: str | Path | Sequence[ArrayLike],
     out: str | Path | None = None,
     *,
+    font: str = "print",
     size: float = 0.5,
     speed: float = 0.6,
     columns: float = 26.0,
     feedback: bool = True,
-    synergies: Iterable[results.Source] = SHIPPED,
+    writer: results.Source | None = None,
+    synergies: Iterable[results.Source] = (),
     settings: Mapping[str, Any] | None = None,
 ) -> Writing:
-    """Write printable ASCII, or draw a list of polylines whose unit is a capital's height.
+    """Write printable ASCII, or draw polylines, or the `Path` of an SVG or JSON file.
 
-    `size` is that height, where the arm's segments are 2 long, and `speed` the share of a full
-    signal's. Lines wrap at `columns` capital heights, and the paper moves when the arm runs out of
-    reach. Without `feedback` the strokes' signals are played blind. `synergies` hold the five
-    modules, and `settings` can change `body.*`, `place_gain` and `speed_gain`.
+    `font` is "print" or "script". `size` is a capital's height, where the arm's segments are 2
+    long. That is also the unit of polylines. `speed` is the share of a full signal's. Lines wrap
+    at `columns` capital heights, and the paper moves when the arm runs out of reach.
+
+    `writer` is a run of the task `steering`, such as "pretrained:writer-monolith". Modules in
+    `synergies` replace those of their names. Without `feedback` nothing steers, and the strokes'
+    signals are played blind. `settings` can change `body.*`.
     """
     for name, value, low, high in (
         ("size", size, 1e-3, 1e3),
@@ -52,43 +56,27 @@ def write(
     ):
         if not low <= value <= high:
             raise InputError(f"{name} must be from {low:g} to {high:g}, not {value}.")
-    path = None if out is None else checked_path(out)
-    is_text = isinstance(text, str)
-    marks = (
-        page.from_text(text, size, columns)
-        if isinstance(text, str)
-        else page.from_polylines(text, size)
-    )
-    blind = {} if feedback else {"place_gain": 0, "speed_gain": 0}
+    if font not in FONTS:
+        raise InputError(f"There is no font {font!r}. Choose {' or '.join(FONTS)}.")
     for key in dotted(settings or {}):
-        if not key.startswith("body.") and (
-            key in blind or key not in ("place_gain", "speed_gain")
-        ):
-            raise InputError(
-                f"{key} would have no effect. Writing takes body.*, and with feedback "
-                "place_gain and speed_gain."
-            )
-    task = configure(PlannedWriting(), {**(settings or {}), **blind})
-    plan = motor_plan.make_plan(marks, speed)
-    steps = _simulate(dataclasses.replace(task, attached=_synergies(task, synergies)), plan)
-    writing = Writing(str(text) if is_text else "", size, marks, steps, plan.mark)
+        if not key.startswith("body."):
+            raise InputError(f"{key} would have no effect. Writing takes only body.* settings.")
+    path = None if out is None else checked_path(out)
+    if isinstance(text, Path) and path and path.resolve() == text.resolve():
+        raise InputError(f"The ink would replace the drawing {text}. Choose another name for it.")
+    if isinstance(text, str):
+        title, marks = text, page.from_text(text, size, columns, font)
+    else:
+        lines = read_drawing(text) if isinstance(text, Path) else text
+        title, marks = "", page.from_polylines(lines, size)
+    task = configure(PlannedWriting(is_blind=not feedback), settings)
+    modules, look_ahead = writers.assemble(task.body, writer, synergies, feedback)
+    plan = motor_plan.make_plan(marks, speed, is_blind=not feedback)
+    steps = _simulate(dataclasses.replace(task, attached=modules), plan, look_ahead)
+    writing = Writing(title, size, marks, steps, plan.mark)
     if path:
         writing.save(path)
     return writing
-
-
-def _synergies(task: PlannedWriting, sources: Iterable[results.Source]) -> dict[str, Module]:
-    """A later source's module replaces an earlier one's of the same name."""
-    if task.body.drive == "ideal":
-        return {}
-    modules = {
-        name: x for source in sources for name, x in results.load(source).evolved_modules.items()
-    }
-    for name in SYNERGIES:
-        outputs = modules[name].wiring.outputs if name in modules else ()
-        if not set(task.body.commands) <= {output.signal for output in outputs}:
-            raise InputError(f"Writing needs a module {name!r} for this arm among its synergies.")
-    return {name: modules[name] for name in SYNERGIES}
 
 
 def _row(task: Any, moment: rollout.Moment) -> jax.Array:
@@ -97,11 +85,11 @@ def _row(task: Any, moment: rollout.Moment) -> jax.Array:
     return jnp.hstack([*parts, arm.controls(state, moment.signals)])
 
 
-def _simulate(task: PlannedWriting, plan: motor_plan.Plan) -> pd.DataFrame:
+def _simulate(task: PlannedWriting, plan: motor_plan.Plan, look_ahead: float) -> pd.DataFrame:
     count, arm = len(plan.point), task.body
     spare = -count % _STEPS_PER_BLOCK
-    padded = jax.tree.map(lambda x: np.concatenate([x, x[-1:].repeat(spare, 0)])[None], plan)
-    trials = rollout.Trials.of(WritingTrial(padded, np.array([count], np.int32)))  # type: ignore[arg-type]
+    trial = WritingTrial.of(plan, count + spare, round(look_ahead / arm.timestep))
+    trials = rollout.Trials.of(trial)  # type: ignore[arg-type]
     score, rows = rollout.record(
         task, task.controller, trials, engine="mujoco", steps=count + spare, keep=_row
     )

@@ -9,6 +9,8 @@ import numpy as np
 
 from ctrnn_synergies.errors import InputError
 
+FONTS = {"print": "futural.jhf", "script": "cursive.jhf"}
+
 _ORIGIN, _BASELINE, _CAPITAL = ord("R"), 9, 21  # Hershey's y runs downwards
 
 
@@ -18,9 +20,9 @@ class Glyph(NamedTuple):
 
 
 @functools.cache
-def _glyphs() -> dict[str, Glyph]:
+def _glyphs(font: str) -> dict[str, Glyph]:
     glyphs = {}
-    lines = Path(__file__).with_name("futural.jhf").read_text().splitlines()
+    lines = Path(__file__).with_name(FONTS[font]).read_text().splitlines()
     for code, line in zip(range(ord(" "), ord("~") + 1), lines, strict=False):
         left, right = (ord(margin) - _ORIGIN for margin in line[8:10])
         pairs = zip(line[10::2], line[11::2], strict=True)
@@ -33,13 +35,13 @@ def _glyphs() -> dict[str, Glyph]:
     return glyphs
 
 
-def glyph(character: str) -> Glyph:
-    if character not in _glyphs():
+def glyph(character: str, font: str = "print") -> Glyph:
+    if character not in _glyphs(font):
         raise InputError(
             f"There is no glyph for {character!r} (U+{ord(character):04X}). The font has printable "
             "ASCII only."
         )
-    return _glyphs()[character]
+    return _glyphs(font)[character]
 
 
 @functools.cache
