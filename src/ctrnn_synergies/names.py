@@ -43,6 +43,8 @@ _EVOSAX = (
 
 OPTIMISERS = {
     "ga": f"{_OPTIMISERS}.truncation_ga:TruncationGA",
+    "rank-ga": f"{_OPTIMISERS}.rank_ga:RankGA",
+    "microbial-ga": f"{_OPTIMISERS}.microbial_ga:MicrobialGA",
     "hill-climber": f"{_OPTIMISERS}.hill_climber:HillClimber",
     "gradient": f"{_OPTIMISERS}.gradient_ascent:GradientAscent",
     **{name: f"{_OPTIMISERS}.evosax_adapter:ALGORITHMS.{name}" for name in _EVOSAX},

@@ -8,6 +8,8 @@ from evosax.algorithms import algorithms
 
 from ctrnn_synergies import configure
 from ctrnn_synergies.evolution.optimiser import OPTIMISERS, reflect
+from ctrnn_synergies.evolution.optimisers.microbial_ga import MicrobialGA
+from ctrnn_synergies.evolution.optimisers.rank_ga import RankGA, sample_ranks
 from ctrnn_synergies.evolution.optimisers.truncation_ga import TruncationGA, vector_mutation
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
@@ -55,7 +57,7 @@ def test_climbs_the_hill_whether_or_not_some_rollouts_fail(name):
         assert np.isfinite(infos.fitness.max(axis=1)).all()
 
 
-@pytest.mark.parametrize("name", ["ga", "gradient", "CMA_ES", "SimpleGA"])
+@pytest.mark.parametrize("name", ["ga", "rank-ga", "gradient", "CMA_ES", "SimpleGA"])
 def test_a_generation_in_which_all_fail_loses_nothing(name):
     optimiser, key = OPTIMISERS.find(name), jax.random.key(0)
     state = optimiser.init(key, jax.random.uniform(key, (SIZE, GENES)))
@@ -144,3 +146,54 @@ def test_every_algorithm_of_evosax_is_offered_but_four():
         "NoiseReuseES",
         "PersistentES",
     }
+
+
+def bred_from(optimiser, genomes, fitness_of):
+    """The genomes that are tried in the first generation and in the second."""
+    first, second = jax.random.split(jax.random.key(0))
+    state = optimiser.init(first, genomes)
+    state, before = optimiser.step(first, state, lambda x: (fitness_of(x), x))
+    return np.array(before.details), np.array(
+        optimiser.step(second, state, lambda x: (fitness_of(x), x))[1].details
+    )
+
+
+@pytest.mark.parametrize(("name", "share", "kept"), [
+    ("ga", 0.0, 0), ("ga", 0.001, 1), ("ga", 0.125, 4), ("rank-ga", 0.125, 4), ("rank-ga", 1.0, 32)
+])  # fmt: skip
+def test_exactly_the_elite_survives(name, share, kept):
+    optimiser = configure(OPTIMISERS.find(name), {"elite_share": share})
+    genomes = jax.random.uniform(jax.random.key(1), (SIZE, GENES))
+    before, after = bred_from(optimiser, genomes, lambda x: x[:, 0])
+    survives = (before[:, None] == after).all(axis=2).any(axis=1)
+    assert survives[np.argsort(-before[:, 0])].tolist() == [True] * kept + [False] * (SIZE - kept)
+
+
+def test_ranks_get_their_expected_children_to_within_one_and_failures_none():
+    keys = jax.random.split(jax.random.key(0), 2000)
+    samples = jax.vmap(lambda key: sample_ranks(key, 12, 5, 10, 1.6)[:10])(keys)
+    counts = (np.array(samples)[..., None] == np.arange(12)).sum(axis=1)
+    expected = np.r_[2 * np.linspace(1.6, 0.4, 5), np.zeros(7)]
+    np.testing.assert_allclose(counts.mean(axis=0), expected, atol=0.04)
+    assert abs(counts - expected).max() <= 1
+
+
+def test_a_cross_has_only_its_parents_genes():
+    optimiser = configure(RankGA(), {"crossover": 1, "mutation_size": 0, "elite_share": 0})
+    genomes = jnp.tile(jnp.linspace(0.1, 0.9, SIZE)[:, None], (1, GENES))
+    children, _ = bred_from(optimiser, genomes, lambda x: x[:, 0])
+    parents = [len(set(child)) for child in children]
+    assert (max(parents), np.median(parents)) == (2, 2)
+
+
+@pytest.mark.parametrize("deme", [1, 4])
+def test_a_microbial_loser_takes_genes_from_a_fitter_neighbour(deme):
+    optimiser = MicrobialGA(infection=0.25, mutation_size=0.0, deme=deme)
+    marks = np.random.default_rng(0).permutation(SIZE) / SIZE
+    before, after = bred_from(optimiser, jnp.tile(marks[:, None], (1, 400)), lambda x: x[:, 0])
+    losers = np.flatnonzero((before != after).any(axis=1))
+    winners = np.array([marks.tolist().index(after[n].max()) for n in losers])
+    assert sorted([*losers, *winners]) == list(range(SIZE))
+    apart = np.minimum((losers - winners) % SIZE, (winners - losers) % SIZE)
+    assert (apart.max() > 1, apart.max() <= deme) == (deme > 1, True)
+    assert (before != after)[losers].mean() == pytest.approx(0.25, abs=0.02)

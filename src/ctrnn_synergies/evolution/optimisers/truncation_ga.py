@@ -23,12 +23,18 @@ def vector_mutation(key: PRNGKeyArray, genomes: Genomes, size: float) -> Genomes
     return reflect(genomes + distances * directions / jnp.linalg.norm(directions, axis=1)[:, None])
 
 
+def elite_count(share: float, size: int) -> jax.Array:
+    """A share above 0 keeps at least one."""
+    return jnp.maximum(jnp.round(share * size), share > 0).astype(jnp.int32)
+
+
 @settings
 class TruncationGA(Optimiser):
-    """The best share of a generation have equally many mutated children, and none survives."""
+    """The best share of a generation have equally many mutated children. Only an elite survives."""
 
     parent_share: Fraction = 1 / 3  # the best 10 of 30
     mutation_size: NonNegative = 0.5
+    elite_share: Fraction = 0.0  # the best share, at most the parents, goes on unchanged
 
     def init(self, key: PRNGKeyArray, genomes: Genomes) -> State:
         return State(genomes, jnp.int32(len(genomes)))
@@ -37,6 +43,9 @@ class TruncationGA(Optimiser):
         size = len(state.ranked)
         parents = state.ranked[jnp.arange(size) % state.eligible]
         children = vector_mutation(key, parents, self.mutation_size)
+        # Each takes the place of one of its own children.
+        elites = jnp.minimum(elite_count(self.elite_share, size), state.eligible)
+        children = jnp.where((jnp.arange(size) < elites)[:, None], parents, children)
         info = Info.of(*objective(children))
         eligible = jnp.minimum(jnp.round(self.parent_share * size), size - info.failures)
         ranked = children[jnp.argsort(info.fitness, descending=True)]
