@@ -21,6 +21,7 @@ from .networks.gru import GRU as GRU
 from .networks.mlp import MLP as MLP
 from .networks.module import Module as Module
 from .networks.module import Signals as Signals
+from .networks.plastic import Plastic as Plastic
 from .networks.wiring import Output as Output
 from .networks.wiring import Wiring as Wiring
 from .networks.wiring import dense as dense

@@ -52,6 +52,7 @@ OPTIMISERS = {
 
 NEURON_MODELS = {
     "ctrnn": "ctrnn_synergies.networks.module:Module",
+    "plastic": "ctrnn_synergies.networks.plastic:Plastic",
     "mlp": "ctrnn_synergies.networks.mlp:MLP",
     "gru": "ctrnn_synergies.networks.gru:GRU",
 }
