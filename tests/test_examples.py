@@ -77,9 +77,35 @@ def test_own_body():
     assert (resolve_engine(result.task, "auto"), result.evaluation["diverged"]) == ("fused", 0)
 
 
-def test_one_legged_walker():
-    assert resolve_engine(example("one_legged_walker")["result"].task, "auto") == "fused"
-    assert len(list(Path().glob("walker_*.png"))) == 3
+def test_notebook():
+    cells = example("notebook")
+    assert (len(cells["table"]), resolve_engine(cells["result"].task, "auto")) == (201, "fused")
+
+
+def test_swapped_motors(monkeypatch):
+    sweep = cs.sweep
+    one_cell = {"neuron_model.name": ["plastic"], "neurons": [4]}
+
+    def small_sweep(task, grid, **options):
+        assert all(values[0] in grid[key] for key, values in one_cell.items())
+        return sweep(task, one_cell, **options | {"seeds": 1})
+
+    monkeypatch.setattr(cs, "sweep", small_sweep)
+    names = example("swapped_motors")
+    table = cs.load("runs/swapped")
+    champion = cs.load(table["champion"][0], task=names["Swapped"]())
+    assert type(champion.controller.modules["brain"]) is cs.Plastic
+    assert cs.evaluate(champion, trials=64)["error"] == table["error"][0]
+
+
+def test_map_of_gaits():
+    code = (ROOT / "examples" / "map_of_gaits.py").read_text()
+    Path("short.py").write_text(re.sub(r"ROUNDS = \d+", "ROUNDS = 3", code))
+    archive = runpy.run_path("short.py")["archive"]
+    assert archive.stats.num_elites > 5
+    speed = cs.load("fastest.npz").evaluation["fitness"]
+    assert speed == pytest.approx(archive.stats.obj_max, abs=0.02)
+    assert Path("gaits.png").exists()
 
 
 def test_pure_steps():

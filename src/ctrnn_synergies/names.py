@@ -4,6 +4,7 @@ These tables are all that the rest of the library knows of the task families.
 """
 
 _ARM, _LEGGED, _GYMNASIUM = (f"ctrnn_synergies.tasks.{x}" for x in ("arm", "legged", "gymnasium"))
+_COGNITION = "ctrnn_synergies.tasks.cognition"
 _OPTIMISERS = "ctrnn_synergies.evolution.optimisers"
 
 TASKS = {
@@ -17,6 +18,9 @@ TASKS = {
     "trace": f"{_ARM}.trace:Trace",
     "fetch": f"{_LEGGED}.fetch:Fetch",
     "locomotion": f"{_LEGGED}.fetch:Locomotion",
+    "categorical": f"{_COGNITION}.categorical:Categorical",
+    "relational": f"{_COGNITION}.relational:Relational",
+    "one-leg": f"{_COGNITION}.one_leg:OneLeg",
     **{
         f"{x}-v5": f"{_GYMNASIUM}.runners:{x}"
         for x in ("Swimmer", "HalfCheetah", "Hopper", "Walker2d")
@@ -30,7 +34,7 @@ TASKS = {
 }
 
 # Packages with a folder `pretrained`, whose files are known as `pretrained:NAME`.
-PRETRAINED = (_ARM, _LEGGED)
+PRETRAINED = (_ARM, _LEGGED, _COGNITION)
 
 # evosax's others keep several populations, or need an objective that is unrolled in pieces.
 _EVOSAX = (

@@ -13,7 +13,11 @@ from ctrnn_synergies.bodies.naming import names_of, parts_of
 
 
 class BodyState(NamedTuple):
-    """A body at one moment, under MuJoCo's names."""
+    """A body at one moment, under MuJoCo's names.
+
+    They are `qpos`, `qvel`, `act`, `qacc_warmstart` and `sensordata`. `derived` holds further
+    arrays that a task reads, and `internal` is the simulator's own.
+    """
 
     qpos: Float[Array, " position"]
     qvel: Float[Array, " dof"]

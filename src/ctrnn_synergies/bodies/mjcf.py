@@ -36,8 +36,9 @@ class Mjcf(Body):
         body = Mjcf.from_file("robot.xml", control_range="0..1")
 
     With `control_range`, signals in that range are spread over each actuator's `ctrlrange`.
-    The scales multiply the model's own numbers, so that they can be swept and scheduled. They cost
-    a little speed, so they are compiled in only if `tunable` is set or one of them is changed.
+    `damping_scale`, `joint_friction_scale` and `contact_friction_scale` multiply the model's own
+    numbers, so that they can be swept and scheduled. They cost a little speed, so they are
+    compiled in only if `tunable` is set or one of them is changed.
     """
 
     compiled: mujoco.MjModel = static(hidden=True)

@@ -1,6 +1,7 @@
 """The commands. Each imports the library when it runs, so that `--help` does not wait for JAX."""
 
 import atexit
+import functools
 import gc
 import json
 import shlex
@@ -23,6 +24,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
+Place = Annotated[
+    tuple[float, float] | None, typer.Option(help="fetch: metres ahead, and to the left.")
+]
+TrialSeed = Annotated[int, typer.Option(help="Which fresh trial.")]
+StopAtError = Annotated[
+    float | None, typer.Option(help="End once the champion's validation error is this low.")
+]
+
 
 @app.command()
 def evolve(
@@ -34,6 +43,7 @@ def evolve(
     config: options.Config = None,
     assignments: options.Assignments = None,
     engine: options.Engine = None,
+    stop_at_error: StopAtError = None,
     out: options.Out = None,
     as_json: options.Json = False,
 ) -> None:
@@ -41,38 +51,32 @@ def evolve(
     flags = {"seed": seed, "generations": generations, "population": population, "engine": engine}
     recipe = library.make_recipe(task, preset, options.gather(config, assignments, **flags))
     folder = out or options.free_folder(task)
-    _run(folder, as_json, lambda report: library.evolve(recipe, out=folder, on_progress=report))
+    _run(functools.partial(library.evolve, recipe, out=folder), folder, stop_at_error, as_json)
 
 
 @app.command()
 def resume(
-    folder: Annotated[Path, typer.Argument(help="A run folder.")],
+    run: Annotated[Path, typer.Argument(help="A run folder, or the file of a sweep's run.")],
     generations: options.Generations = None,
+    stop_at_error: StopAtError = None,
+    out: Annotated[Path | None, typer.Option(help="For a sweep's run: the new folder.")] = None,
     as_json: options.Json = False,
 ) -> None:
     """Continue an interrupted run, or extend a finished one."""
-    _run(
-        folder,
-        as_json,
-        lambda report: library.resume(folder, generations=generations, on_progress=report),
-    )
+    if out is None and run.is_file():
+        out = options.free_folder(run.stem)
+    start = functools.partial(library.resume, run, generations=generations, out=out)
+    _run(start, out or run, stop_at_error, as_json)
 
 
-def _run(folder: Path, as_json: bool, start: Callable[[Any], Any]) -> None:
+def _run(start: Callable[..., Any], folder: Path, target: float | None, as_json: bool) -> None:
     try:
         with display.progress_bar("generation") as update:
-            result = start(
-                lambda now: update(
-                    now.generation,
-                    now.generations,
-                    f"fitness {now.best_fitness:.4f}  champion's error {now.champion_error:.4f}",
-                )
-            )
+            result = start(on_progress=lambda now: update(*now.for_a_bar()), stop_at_error=target)
     except KeyboardInterrupt:
         if (folder / "run.json").exists():
-            display.say(
-                f"Stopped. Continue with: ctrnn-synergies resume {shlex.quote(str(folder))}"
-            )
+            words = [str(folder), *(() if target is None else ("--stop-at-error", str(target)))]
+            display.say(f"Stopped. Continue with: ctrnn-synergies resume {shlex.join(words)}")
         raise
     summary = {
         "out": str(folder),
@@ -119,17 +123,21 @@ def plot(source: options.Source, out: options.Out = None, as_json: options.Json 
 @app.command()
 def animate(
     source: options.Source,
-    out: Annotated[Path, typer.Option(help="The .gif file to write.")],
-    place: Annotated[
-        tuple[float, float] | None, typer.Option(help="fetch: metres ahead, and to the left.")
-    ] = None,
-    seed: Annotated[int, typer.Option(help="Which fresh trial.")] = 0,
+    out: Annotated[Path, typer.Option(help="The .gif or .mp4 file to write.")],
+    place: Place = None,
+    seed: TrialSeed = 0,
     renderer: Annotated[str, typer.Option(help="sketch, or mujoco with OpenGL.")] = "sketch",
     as_json: options.Json = False,
 ) -> None:
     """Film one trial in C MuJoCo."""
     file = library.animate(source, out, place=place, seed=seed, renderer=cast(Any, renderer))
     display.show({"file": str(file)}, as_json)
+
+
+@app.command()
+def view(source: options.Source, place: Place = None, seed: TrialSeed = 0) -> None:
+    """Replay one trial in MuJoCo's own viewer, until its window is closed."""
+    library.view(source, place=place, seed=seed)
 
 
 @app.command()
@@ -141,6 +149,21 @@ def export(
 ) -> None:
     """Write a champion as Python that needs only NumPy, or one module in Beer's .ns format."""
     display.show({"file": str(library.export(source, file, module=module))}, as_json)
+
+
+@app.command("import")
+def import_network(
+    file: Annotated[Path, typer.Argument(help="A network, as Beer's .ns or Izquierdo's .npz.")],
+    task: options.Task,
+    out: Annotated[Path | None, typer.Option(help="An .npz file to save it in.")] = None,
+    preset: options.Preset = "default",
+    assignments: options.Assignments = None,
+    as_json: options.Json = False,
+) -> None:
+    """Score someone else's network in a task, and save it as a source for the other commands."""
+    changes = options.gather(None, assignments)
+    result: Any = library.import_network(file, task, preset=preset, settings=changes)
+    display.show(({"file": str(result.save(out))} if out else {}) | result.evaluation, as_json)
 
 
 @app.command()
@@ -164,7 +187,7 @@ def simulate(
 @app.command()
 def write(
     text: Annotated[str, typer.Argument(help="Printable ASCII, or with --polylines a JSON file.")],
-    out: Annotated[Path, typer.Option(help="A .png, .svg, .gif or .csv file.")],
+    out: Annotated[Path, typer.Option(help="A .png, .svg, .gif, .mp4 or .csv file.")],
     polylines: Annotated[
         bool, typer.Option("--polylines", help="TEXT names a file of lists of x, y points.")
     ] = False,

@@ -1,50 +1,17 @@
 """Progress goes to stderr and results to stdout, so that stdout can be piped."""
 
-import contextlib
 import sys
-import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from rich import progress
-from rich.console import Console
+from ctrnn_synergies.studies.progress import progress_bar as progress_bar
 
-_SECONDS_PER_LOG_LINE = 10
 _MAX_ROWS = 20
 
 
 def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
-
-
-@contextlib.contextmanager
-def progress_bar(label: str) -> Iterator[Callable[[float, int, str], None]]:
-    """Yields `update(done, total, note)`. A log file gets a plain line now and then instead."""
-    console = Console(stderr=True)
-    bar = progress.Progress(
-        progress.TextColumn("{task.description}", markup=False),
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        progress.TextColumn("{task.fields[note]}", markup=False),
-        progress.TimeRemainingColumn(),
-        console=console,
-        disable=not console.is_terminal,
-        redirect_stdout=False,
-    )
-    task, logged_at = bar.add_task(label, total=None, note="compiling"), -float("inf")
-
-    def update(done: float, total: int, note: str) -> None:
-        nonlocal logged_at
-        bar.update(task, completed=done, total=total, note=note)
-        due = time.monotonic() - logged_at > _SECONDS_PER_LOG_LINE or done == total
-        if due and not console.is_terminal:
-            left = bar.tasks[task].time_remaining
-            say(f"{label} {int(done)}/{total}  {note}" + (f"  {left:.0f} s left" if left else ""))
-            logged_at = time.monotonic()
-
-    with bar:
-        yield update
 
 
 def show(report: Mapping[str, Any], as_json: bool) -> None:

@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import functools
 import inspect
+import textwrap
 import typing
 from typing import Any, ClassVar, TypeVar, dataclass_transform
 
@@ -14,9 +15,11 @@ from ctrnn_synergies.errors import InputError
 
 T = TypeVar("T")
 
+_LONGEST_REPR = 300
+
 
 def static(default: Any = dataclasses.MISSING, *, hidden: bool = False) -> Any:
-    """Declare a setting that fixes shapes or code, as in `size: int = static(3)`.
+    """Declare a setting that fixes shapes or code, with a `default`, as in `static(3)`.
 
     Python's `if` and `range` may use it. Changing it costs a compile, so a stage cannot. A
     `hidden` field has no key, and so is neither configured nor stored.
@@ -44,7 +47,7 @@ def part(
 
 @dataclass_transform(frozen_default=True, kw_only_default=True)
 def settings(cls: type[T]) -> type[T]:
-    """Declare a class as a group of settings: a frozen dataclass that JAX can trace.
+    """Declare the class `cls` as a group of settings: a frozen dataclass that JAX can trace.
 
     Every annotated attribute is a setting. A subclass overrides one with or without an
     annotation, and the setting keeps its limits and stays `static` if it was. A method `check`
@@ -56,8 +59,10 @@ def settings(cls: type[T]) -> type[T]:
     """
     _adopt_overrides(cls)
     cls.__pydantic_config__ = pydantic.ConfigDict(extra="forbid")  # type: ignore[attr-defined]
+    if cls.__repr__ is object.__repr__:
+        cls.__repr__ = _short_repr  # type: ignore[assignment, method-assign]
     try:
-        cls = dataclasses.dataclass(frozen=True, kw_only=True)(cls)
+        cls = dataclasses.dataclass(frozen=True, kw_only=True, repr=False)(cls)
     except ValueError as error:
         raise InputError(
             f"{cls.__name__} has a setting that could be changed in place: use a tuple or a "
@@ -65,6 +70,20 @@ def settings(cls: type[T]) -> type[T]:
         ) from None
     _remember_keywords(cls)
     return jax.tree_util.register_dataclass(cls)
+
+
+def _short_repr(group: Any) -> str:
+    """The settings that differ from the class's. `describe` lists them all."""
+    shown = (field for field in dataclasses.fields(group) if not field.metadata.get("hidden"))
+    texts = ((x.name, repr(getattr(group, x.name)), repr(_default_of(x))) for x in shown)
+    changed = ", ".join(f"{name}={text}" for name, text, usual in texts if text != usual)
+    return f"{type(group).__name__}({textwrap.shorten(changed, _LONGEST_REPR, placeholder=' ...')})"
+
+
+def _default_of(field: dataclasses.Field[Any]) -> Any:
+    return (
+        field.default if field.default_factory is dataclasses.MISSING else field.default_factory()
+    )
 
 
 def is_declared(cls: type) -> bool:

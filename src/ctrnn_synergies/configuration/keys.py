@@ -128,7 +128,13 @@ def is_under(key: str, others: Iterable[str]) -> bool:
 
 
 def describe(group: Any) -> dict[str, Any]:
-    """Every setting by dotted key, as JSON values. `configure` takes the result back."""
+    """Every setting of a `group`, such as a task or a recipe, by dotted key and as JSON values.
+
+    >>> describe(Noise(sensor=0.1))["sensor"]
+    0.1
+
+    `configure` takes the result back.
+    """
     return {key: entry.plain for key, entry in entries(group).items() if not entry.is_member}
 
 

@@ -110,11 +110,10 @@ def step(key: PRNGKeyArray, state: State, experiment: Experiment) -> tuple[State
     now = current(state, experiment)
     trial_key, optimiser_key = jax.random.split(key)
     count = now.trials_per_evaluation
-    trials = Trials.draw(now.task.training_trial, trial_key, count)
+    trials = now.training_trials(trial_key)
     retains = state.shaping is not None and now.shaping.retain
     if retains:
-        easier = current(state, experiment, back=1).task
-        earlier = Trials.draw(easier.training_trial, trial_key, count)
+        earlier = current(state, experiment, back=1).training_trials(trial_key)
         trials = jax.tree.map(lambda *parts: jnp.concatenate(parts), trials, earlier)
 
     def objective(genomes: Genomes) -> tuple[Fitness, Any]:
@@ -129,7 +128,7 @@ def step(key: PRNGKeyArray, state: State, experiment: Experiment) -> tuple[State
             before = now.aggregator(scores.fitness[:, count:])
             forgot = now.shaping.has_forgotten(state.shaping, fitness, before)
         fitness, struck = apply_vetoes(now.vetoes, fitness, metrics, forgot)
-        return fitness, (struck, metrics, steps, _updated(state.statistics, outcomes))
+        return fitness, (struck, metrics, steps, updated_statistics(state.statistics, outcomes))
 
     optimiser, scored = now.optimiser.step(optimiser_key, state.optimiser, objective)
     fitness, failures, (struck, metrics, steps, statistics) = Scored.of(
@@ -161,7 +160,7 @@ def _in_range(genomes: Genomes) -> Genomes:
     return jnp.where(genomes < 0, 0, jnp.where(genomes > 1, 1, genomes))
 
 
-def _updated(statistics: Statistics, outcomes: Outcome) -> Statistics:
+def updated_statistics(statistics: Statistics, outcomes: Outcome) -> Statistics:
     updated = {}
     for name, known in statistics.items():
         sums = outcomes.input_sums[name]

@@ -12,30 +12,40 @@ from jaxtyping import ArrayLike, Float
 
 from ctrnn_synergies.errors import InputError
 from ctrnn_synergies.networks import ctrnn
+from ctrnn_synergies.networks.constant_inputs import (
+    Circuit,
+    Inputs,
+    bare_network,
+    neuron_inputs,
+    per_neuron,
+)
 from ctrnn_synergies.networks.controller import Controller
 from ctrnn_synergies.networks.ctrnn import CTRNN
 from ctrnn_synergies.networks.wiring import Output
 
 MAX_SIMULATED_VALUES = 100_000_000
-
-
-def _per_neuron(network: CTRNN, name: str, values: ArrayLike) -> np.ndarray:
-    values, size = np.asarray(values, float), len(network.biases)
-    if values.shape not in ((), (size,)) or not np.isfinite(values).all():
-        raise InputError(f"Give {name} as one finite number, or as {size}: one for each neuron.")
-    return np.broadcast_to(values, size)
+MAX_TRIES = 1_000_000
 
 
 def simulate(
-    network: CTRNN,
+    network: Circuit,
     dt: float,
     steps: int,
     *,
-    inputs: ArrayLike = 0.0,
+    inputs: Inputs = None,
     start: ArrayLike = 0.0,
     method: ctrnn.Method = "euler",
 ) -> Float[np.ndarray, "step neuron"]:
-    """The states after each step, in float64, under constant inputs."""
+    """A `network`'s states after each of some `steps` of `dt` seconds, in float64.
+
+    >>> leak = CTRNN(time_constants=[1], biases=[0], gains=[1], weights=[[0]])
+    >>> simulate(leak, dt=0.5, steps=2, inputs=1).tolist()
+    [[0.5], [0.75]]
+
+    The `inputs` are constant, and as in `equilibria`. The states begin at `start`, which is one
+    number or one for each neuron. The `method` is `euler` or `rk4`.
+    """
+    network, inputs = bare_network(network), neuron_inputs(network, inputs)
     fastest = float(np.min(network.time_constants))
     limit = MAX_SIMULATED_VALUES // len(network.biases)
     if method not in ctrnn.STEPS:
@@ -46,14 +56,18 @@ def simulate(
         )
     if not 1 <= steps <= limit:
         raise InputError(f"steps = {steps} must be from 1 to {limit:,} for this many neurons.")
-    inputs, start = _per_neuron(network, "inputs", inputs), _per_neuron(network, "start", start)
+    start = per_neuron(network, "start", start)
     with jax.enable_x64(True):
-        return np.asarray(_trajectory(_in_float64(network), start, inputs, dt, steps, method))
+        return np.asarray(_trajectory(network, start, inputs, dt, steps, method))
 
 
-def _in_float64(network: CTRNN) -> CTRNN:
-    """A copy: JAX 0.12 confuses a NumPy array's types if it sees it with and without x64."""
-    return jax.tree.map(lambda x: np.array(x, float), network)
+def settling_path(
+    network: CTRNN, inputs: np.ndarray, start: np.ndarray, time_constants: float
+) -> np.ndarray:
+    """A trajectory that lasts this many of the longest time constant, if that is affordable."""
+    dt = float(network.time_constants.min()) / 5
+    steps = int(time_constants * min(float(network.time_constants.max()) / dt, 500))
+    return simulate(network, dt, steps, inputs=inputs, start=start, method="rk4")
 
 
 @functools.partial(jax.jit, static_argnums=(4, 5))
@@ -79,29 +93,55 @@ class Equilibrium(NamedTuple):
 
 
 def equilibria(
-    network: CTRNN, inputs: ArrayLike = 0.0, *, tries: int = 500, seed: int = 0
+    network: Circuit, inputs: Inputs = None, *, tries: int = 500, seed: int = 0
 ) -> list[Equilibrium]:
-    """The equilibria that root finding reaches from many starts, in the order of their states.
+    """A `network`'s equilibria, each with `states`, `eigenvalues` and a `kind`, in order of states.
 
-    A network of n neurons can have 3**n, so in a large one some may be missed.
+    >>> up = load("pretrained:stroke-up").controller.modules["up"]
+    >>> [point.kind for point in equilibria(up, {"up": 1.0}, tries=20)]
+    ['stable']
+
+    For a module, `inputs` has sensor values by name, and those that it leaves out are 0. For a bare
+    `CTRNN`, it is what the neurons get: one number for all, or one for each.
+
+    A root finder starts from `tries` places that follow from the `seed`. A network of n neurons
+    can have 3**n equilibria, so in a large one some may be missed.
     """
-    from scipy import optimize  # a slow import
+    bare, drive = bare_network(network), neuron_inputs(network, inputs)
+    guesses = first_guesses(bare, drive, tries, np.random.default_rng(seed))
+    return equilibria_from(bare, drive, guesses)
 
-    network, inputs = _in_float64(network), _per_neuron(network, "inputs", inputs)
+
+def first_guesses(
+    network: CTRNN, inputs: np.ndarray, tries: int, rng: np.random.Generator
+) -> np.ndarray:
+    if not 1 <= tries <= MAX_TRIES:
+        raise InputError(f"tries = {tries} must be from 1 to {MAX_TRIES:,}.")
     # An equilibrium is the drive of its own rates, and it is its rates that vary between them.
-    rates = np.random.default_rng(seed).beta(0.5, 0.5, (tries, len(inputs))).clip(1e-9, 1 - 1e-9)
+    rates = rng.beta(0.5, 0.5, (tries, len(inputs))).clip(1e-9, 1 - 1e-9)
     steepness = np.where(network.gains == 0, 1, network.gains)
     guesses = np.log(rates / (1 - rates)) / steepness - network.biases
     guesses[::2] = (rates @ network.weights + inputs)[::2]
+    return guesses
+
+
+_slope = jax.jit(lambda states, network, inputs: ctrnn.change(network, states, inputs))
+_jacobian = jax.jit(jax.jacfwd(_slope))
+
+
+def equilibria_from(
+    network: CTRNN, inputs: np.ndarray, guesses: Iterable[np.ndarray]
+) -> list[Equilibrium]:
+    from scipy import optimize  # a slow import
+
     found: list[Equilibrium] = []
     with jax.enable_x64(True):
-        slope = jax.jit(lambda states: ctrnn.change(network, states, inputs))
-        jacobian = jax.jit(jax.jacfwd(slope))
+        given = jax.device_put((bare_network(network), np.array(inputs)))
         for guess in guesses:
-            states = optimize.root(slope, guess, jac=jacobian, tol=1e-12).x
-            settled = np.abs(np.asarray(slope(states)) * network.time_constants).max() < 1e-9
-            if settled and not any(np.allclose(states, x.states, atol=1e-5) for x in found):
-                found.append(Equilibrium(states, np.linalg.eigvals(jacobian(states))))
+            root = optimize.root(_slope, guess, given, jac=_jacobian, tol=1e-12)
+            settled = np.abs(root.fun * network.time_constants).max() < 1e-9
+            if settled and not any(np.allclose(root.x, x.states, atol=1e-5) for x in found):
+                found.append(Equilibrium(root.x, np.linalg.eigvals(_jacobian(root.x, *given))))
     return sorted(found, key=lambda equilibrium: equilibrium.states.tolist())
 
 
@@ -112,8 +152,13 @@ def lesion(
     neurons: Iterable[int] = (),
     connections: Iterable[tuple[int, int]] = (),
 ) -> Controller:
-    """A copy in which these neurons are silent and these (source, target) connections are cut.
+    """A copy of a `controller`, in which the `module` of this name is damaged.
 
+    >>> damaged = lesion(load("pretrained:stroke-up").controller, "up", connections=[(0, 3)])
+    >>> float(damaged.modules["up"].network.weights[0, 3])
+    0.0
+
+    The `neurons` send nothing, and the `connections`, which are (source, target) pairs, are cut.
     Only silencing an output neuron changes the wiring, and so costs a compile.
     """
     if module not in controller.modules:

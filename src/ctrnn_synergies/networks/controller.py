@@ -43,6 +43,11 @@ class Controller:
     modules: dict[str, Module] = part(hidden=True)
     traits: dict[str, Trait] = part(dict, hidden=True)
 
+    def __repr__(self) -> str:
+        modules = [f"{name!r}: {x.wiring.size} neurons" for name, x in self.modules.items()]
+        traits = [f"{key}={trait.value}" for key, trait in self.traits.items()]
+        return f"Controller({', '.join([*modules, *traits])})"
+
     def with_modules(self, modules: Mapping[str, Module]) -> "Controller":
         return dataclasses.replace(self, modules=dict(modules))
 

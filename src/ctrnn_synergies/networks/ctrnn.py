@@ -17,6 +17,11 @@ _SMALL_MATRIX = 256  # on a CPU, XLA's call of a library for each product would 
 
 
 class CTRNN(NamedTuple):
+    """A bare network: `time_constants`, `biases` and `gains` by neuron, and `weights`.
+
+    The weights have one row for each source neuron. A module's is its `network`.
+    """
+
     time_constants: Float[Array, " neuron"]  # tau, in seconds
     biases: Float[Array, " neuron"]
     gains: Float[Array, " neuron"]

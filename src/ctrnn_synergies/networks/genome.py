@@ -30,6 +30,9 @@ class Genes(NamedTuple):
 
     There is one for each `"connection"`, `"neuron"`, `"sensor"` connection or `"motor"` gain, and
     twins share theirs. A whole number gives that many, which nothing shares.
+
+    That choice is `per`. An `exponential` range has equal factors for equal steps of a gene, and
+    first genomes are drawn around the gene `anchor`.
     """
 
     per: Per
@@ -54,6 +57,14 @@ class Encoding:
     """The ranges of a module's parameters, and how it starts and runs. These are `network.*`.
 
     Weights and biases map linearly from their genes; time constants and gains, exponentially.
+
+    The ranges are `max_weight` and `max_bias` about 0, `min_time_constant` to `max_time_constant`,
+    and `min_gain` to `max_gain`. First genomes come from the share `initial_spread` of each.
+    `centre_crossing` centres their biases, and `centred_biases` does so throughout the search.
+
+    States start within `state_noise` of minus the bias, or with `start_at_zero` of 0. The `method`
+    is `euler` or `rk4`. `outputs_after_update` saves a step of lag, `scale_inputs` standardises the
+    sensors, and `share_twin_gains` gives twin motors one gain.
     """
 
     max_weight: NonNegative = 7.0

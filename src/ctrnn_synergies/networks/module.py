@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
 
 from ctrnn_synergies import names
-from ctrnn_synergies.configuration import part, settings, static
+from ctrnn_synergies.configuration import describe, part, settings, static
 from ctrnn_synergies.errors import InputError
 from ctrnn_synergies.extension import Registry
 from ctrnn_synergies.networks import ctrnn
@@ -123,7 +123,7 @@ class Module:
 
     def matrix(self, weights: Float[Array, " connection"]) -> Float[Array, "source target"]:
         """One number for each connection, as a matrix with zeros for the missing ones."""
-        zeros = jnp.zeros((self.wiring.size,) * 2, weights.dtype)
+        zeros = jnp.zeros((self.wiring.size,) * 2, jnp.result_type(weights))
         return zeros.at[self.wiring.endpoints].set(weights, wrap_negative_indices=False)
 
     def sensed(self, signals: Signals) -> Float[Array, " input"]:
@@ -156,6 +156,12 @@ class Module:
         if type(self) is not Module:
             raise InputError(f"This needs a plain CTRNN, and the module's kind is {self.kind}.")
         return self.prepare()
+
+    def __repr__(self) -> str:
+        own = [f"{key}={value!r}" for key, value in describe(self).items()]
+        if self.wiring != Module.wiring:
+            own += [repr(self.wiring), "evolving" if self.parameters is None else "frozen"]
+        return f"{type(self).__name__}({', '.join(own)})"
 
     def _gains(self, per: str) -> Array:
         if (name := f"{per}_gains") not in self.numbers._fields:

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import reprlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
@@ -84,6 +85,11 @@ class Wiring:
                 ):
                     raise InputError(f"{twins} does not pair off {count} neurons or inputs.")
 
+    def __repr__(self) -> str:
+        inputs, outputs = map(reprlib.repr, ([*self.inputs], [x.signal for x in self.outputs]))
+        counts = f"{self.size} neurons, {len(self.connections)} connections"
+        return f"Wiring({counts}, inputs={inputs}, outputs={outputs})"
+
     def __hash__(self) -> int:
         return self._hash
 
@@ -142,16 +148,28 @@ def connect(sources: Iterable[int], targets: Iterable[int]) -> tuple[tuple[int, 
 
 
 def masked(mask: np.ndarray, inputs: Sequence[str], outputs: Sequence[Output]) -> Wiring:
-    """Any topology, from a Boolean matrix with one row per source neuron."""
+    """Any topology, from a Boolean `mask` with one row per source neuron.
+
+    >>> masked([[0, 1], [0, 1]], ["eye"], [Output("wheel", 1)]).connections
+    ((0, 1), (1, 1))
+
+    The nth of the `inputs` feeds neuron n, and each of the `outputs` is an `Output`.
+    """
     mask = np.asarray(mask, bool)
     if mask.ndim != 2 or mask.shape[0] != mask.shape[1]:
         raise InputError(f"A connection mask must be square, not of shape {mask.shape}.")
     connections = tuple((source, target) for source, target in np.argwhere(mask).tolist())
-    return Wiring(len(mask), connections, _listed(inputs, "inputs"), tuple(outputs))
+    return Wiring(len(mask), connections, _listed(inputs, "inputs"), _listed(outputs, "outputs"))
 
 
 def fully_connected(inputs: Sequence[str], size: int, signals: Sequence[str]) -> Wiring:
-    """Beer's usual shape. The first neurons take the inputs, and the last give their rates."""
+    """Beer's usual shape, of `size` neurons.
+
+    >>> fully_connected(["eye"], 3, ["go"])
+    Wiring(3 neurons, 9 connections, inputs=['eye'], outputs=['go'])
+
+    The first neurons take the `inputs`, and the last give their rates as the `signals`.
+    """
     _require_size(size)
     if (first := size - len(_listed(signals, "signals"))) < 0:
         raise InputError(f"{len(signals)} signals need as many neurons, and there are {size}.")
@@ -160,10 +178,13 @@ def fully_connected(inputs: Sequence[str], size: int, signals: Sequence[str]) ->
 
 
 def dense(inputs: Sequence[str], hidden: int, signals: Sequence[str]) -> Wiring:
-    """`hidden` neurons and one for each signal, which all connect and all get every input.
+    """`hidden` neurons and one for each of the `signals`, which all get all the `inputs`.
 
-    Inputs have signed weights and no neurons of their own, so this suits a body with many sensors.
-    Each signal is one neuron's rate, from 0 to 1.
+    >>> dense(["left_eye", "right_eye"], 2, ["go"]).size
+    3
+
+    The neurons all connect. Inputs have signed weights and no neurons of their own, so this suits a
+    body with many sensors. Each signal is one neuron's rate, from 0 to 1.
     """
     wiring = fully_connected((), hidden + len(signals), signals)
     feeds = connect(range(len(inputs)), range(wiring.size))
@@ -173,9 +194,13 @@ def dense(inputs: Sequence[str], hidden: int, signals: Sequence[str]) -> Wiring:
 def layered(
     inputs: Sequence[str], hidden: int, motors: Sequence[str] = (), signals: Sequence[str] = ()
 ) -> Wiring:
-    """The thesis's shape: inputs feed a fully connected hidden layer, which feeds the outputs.
+    """The thesis's shape: `inputs` feed `hidden` neurons, which connect and feed the outputs.
 
-    Each motor gets an antagonistic pair of neurons and a gain. Each signal is one neuron's rate.
+    >>> layered(["eye"], 2, motors=["wheel"], signals=["call"]).size
+    6
+
+    Each of the `motors` gets an antagonistic pair of neurons and a gain. Each of the `signals` is
+    one neuron's rate.
     """
     inputs, motors = _listed(inputs, "inputs"), _listed(motors, "motors")
     signals, first_motor = _listed(signals, "signals"), len(inputs) + hidden

@@ -1,6 +1,7 @@
 """One controller in one trial."""
 
 import functools
+import reprlib
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -40,6 +41,10 @@ class Moment(NamedTuple):
     body: BodyState
     neurons: NeuronStates
     signals: dict[str, Array]
+
+    def __repr__(self) -> str:
+        shape, names = jnp.shape(self.body.qpos)[:-1], reprlib.repr([*self.signals])
+        return f"Moment(shape={shape}, neurons={[*self.neurons]}, signals={names})"
 
 
 class Outcome(NamedTuple):

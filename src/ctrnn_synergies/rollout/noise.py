@@ -12,7 +12,11 @@ from ctrnn_synergies.configuration import Count, NonNegative, settings, static
 
 @settings
 class Noise:
-    """A task's `noise`: Gaussian, and fresh in every step. The sizes are standard deviations."""
+    """A task's `noise`: Gaussian, and fresh in every step. The sizes are standard deviations.
+
+    `sensor` is added to what the controller reads, and `motor` to each control. `push` kicks every
+    speed, once in `push_interval` steps on average. A size above 0 switches on `enabled`.
+    """
 
     sensor: NonNegative = 0.0  # added to what the controller reads, not to what the task scores
     motor: NonNegative = 0.0  # added to every actuator's control

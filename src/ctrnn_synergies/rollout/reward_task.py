@@ -1,14 +1,13 @@
 """A base for a user's own task: give it a body, a wiring and a reward."""
 
-import abc
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import pydantic
-from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, Bool, Int, PRNGKeyArray
 
 from ctrnn_synergies.bodies import signals as body_signals
 from ctrnn_synergies.bodies.body import Body, BodyState
@@ -20,7 +19,7 @@ from ctrnn_synergies.networks.module import Module, Signals
 from ctrnn_synergies.networks.wiring import Wiring
 from ctrnn_synergies.rollout import starts
 from ctrnn_synergies.rollout.signals import PREVIOUS, DerivedOnDemand, SignalView
-from ctrnn_synergies.rollout.task import Score, Task
+from ctrnn_synergies.rollout.task import Score, Task, with_entries
 
 World = dict[str, Any]
 Spread = Annotated[float, pydantic.Field(ge=0, lt=1)]
@@ -33,10 +32,15 @@ class RewardTrial(NamedTuple):
     steps: Int[Array, ""]
 
 
+class Earnings(NamedTuple):
+    reward: Any
+    metrics: dict[str, Any]
+
+
 class RewardTally(NamedTuple):
     world: World
-    reward: Float[Array, ""]
-    metrics: dict[str, Array]
+    total: Earnings  # over the steps so far
+    final: Earnings  # as if the latest step were the last
     is_over: Bool[Array, ""]
     requested: dict[str, None]  # the signals that `sense` must add to the usual ones
 
@@ -56,6 +60,11 @@ class RewardTask(Task):
     Every method sees one set of named signals: the body's sensors, the controller's outputs, the
     entries of the world, and `time` in seconds. Any annotated field that you add is a setting,
     which can be swept and scheduled.
+
+    A trial has up to `steps` steps, each with `frame_skip` steps of the physics. Fitness is their
+    mean reward, or with `sum_rewards` the total, plus the `final_reward`. The body starts in its
+    `keyframe`, disturbed by up to `start_offset` and `start_speed`. `mass_spread` and
+    `friction_spread` vary it between trials, and switch on `varies_body`.
     """
 
     wiring: ClassVar[Wiring]
@@ -80,9 +89,13 @@ class RewardTask(Task):
 
     # The hooks.
 
-    @abc.abstractmethod
     def reward(self, signals: Signals) -> ArrayLike:
-        """One step's reward. Higher is better."""
+        """One step's reward. Higher is better. A task needs this, `final_reward`, or both."""
+        return 0.0
+
+    def final_reward(self, signals: Signals) -> ArrayLike:
+        """What is added to the fitness once, from the signals after the trial's last step."""
+        return 0.0
 
     def metrics(self, signals: Signals) -> Signals:
         """Further numbers, which are averaged or summed like the reward, and logged.
@@ -90,6 +103,10 @@ class RewardTask(Task):
         One named `error` chooses the champion and ranks a sweep's runs, lowest first. Without it
         that is minus the fitness.
         """
+        return {}
+
+    def final_metrics(self, signals: Signals) -> Signals:
+        """Metrics that are taken after the trial's last step. One of them may be `error`."""
         return {}
 
     def ends_trial(self, signals: Signals) -> ArrayLike:
@@ -114,8 +131,13 @@ class RewardTask(Task):
 
     # `Task`, in terms of those.
 
+    def _overrides(self, hook: str) -> bool:
+        return getattr(type(self), hook) is not getattr(RewardTask, hook)
+
     @property
     def controller(self) -> Controller:
+        if not (self._overrides("reward") or self._overrides("final_reward")):
+            raise InputError(f"The task {type(self).__name__} lacks reward or final_reward.")
         wiring = getattr(self, "wiring", None)
         if not isinstance(wiring, Wiring):
             raise InputError(f"{type(self).__name__} needs a `wiring`, such as one from `layered`.")
@@ -157,6 +179,10 @@ class RewardTask(Task):
             variation["friction_factor"] = 1 + self.friction_spread * shares[0]
         return RewardTrial(world, state, variation, jnp.asarray(self.steps, jnp.int32))
 
+    def chosen_trial(self, trial: RewardTrial, values: Mapping[str, Array]) -> RewardTrial:
+        """The values take the place of those entries of `initial_world`."""
+        return trial._replace(world=with_entries(trial.world, values))
+
     def body_in(self, trial: RewardTrial) -> Body:
         return dataclasses.replace(self.body, **trial.variation)  # type: ignore[type-var]
 
@@ -175,8 +201,8 @@ class RewardTask(Task):
         signals: Signals,
         world: World,
         outputs: Iterable[str],
-    ) -> tuple[World, SignalView, tuple[Any, Signals, Any]]:
-        """The world and the signals after a step, and its reward, metrics and ending."""
+    ) -> tuple[World, SignalView, tuple[Earnings, Earnings, Any]]:
+        """The world and the signals after a step, both kinds of earnings, and its ending."""
 
         def view_of(world: World) -> SignalView:
             view = self._view(step, state, world)
@@ -191,12 +217,17 @@ class RewardTask(Task):
             world, asked = world | changes, now.asked
             now = view_of(world)
             now.asked |= asked
-        reward, metrics, is_over = self.reward(now), self.metrics(now), self.ends_trial(now)
-        for name, value in (("reward", reward), ("ends_trial", is_over), *metrics.items()):
+        earned = Earnings(self.reward(now), {**self.metrics(now)})
+        final = Earnings(self.final_reward(now), {**self.final_metrics(now)})
+        is_over = self.ends_trial(now)
+        for name in sorted(earned.metrics.keys() & final.metrics.keys()):
+            raise InputError(f"metrics and final_metrics both give {name!r}. Rename one of them.")
+        hooks = {"reward": earned.reward, "final_reward": final.reward, "ends_trial": is_over}
+        for name, value in (*hooks.items(), *earned.metrics.items(), *final.metrics.items()):
             if value is None or jnp.shape(value):
                 found = "None" if value is None else f"of shape {jnp.shape(value)}"
                 raise InputError(f"{name} must be one number, not {found}.")
-        return world, now, (reward, metrics, is_over)
+        return world, now, (earned, final, is_over)
 
     def start(self, trial: RewardTrial) -> tuple[BodyState, RewardTally]:
         # A dry run shows which signals are read, so that the simulator keeps up only those.
@@ -206,20 +237,21 @@ class RewardTask(Task):
         requested = [x for x in controller.sensors if x not in before and before.get(x) is not None]
         outputs = dict.fromkeys(sorted(controller.outputs | controller.shares), zero)
         before.add("an output of the network", outputs)
-        _, after, (_, metrics, is_over) = self._account(1, state, before, trial.world, outputs)
+        _, after, (earned, final, is_over) = self._account(1, state, before, trial.world, outputs)
         requested += [x.removeprefix(PREVIOUS) for x in after.asked if x.startswith(PREVIOUS)]
         if self.body.motors:
             self.body.controls(state, after)
             _require_outputs_used(controller, after.asked, self)
-        if is_over is not False and not self.sum_rewards:
+        has_means = not self.sum_rewards and (self._overrides("reward") or earned.metrics)
+        if is_over is not False and has_means:
             raise InputError(
                 "A trial that can end early needs `sum_rewards = True`. Under a mean, ending "
                 "after one good step would be the best policy."
             )
         tally = RewardTally(
             trial.world,
-            zero,
-            dict.fromkeys(metrics, zero),
+            Earnings(zero, dict.fromkeys(earned.metrics, zero)),
+            Earnings(zero, dict.fromkeys(final.metrics, zero)),
             jnp.bool_(False),
             dict.fromkeys(x for x in requested if x not in outputs and before.get(x) is not None),
         )
@@ -242,20 +274,20 @@ class RewardTask(Task):
         # The controller that runs may have more modules than the task's, as in `evaluate`.
         sensed = self.sense(trial, step, state, tally)
         outputs = [name for name in signals if name not in sensed]
-        world, _, (reward, metrics, is_over) = self._account(
+        world, _, (earned, final, is_over) = self._account(
             step + 1, state, signals, tally.world, outputs
         )
-        totals = {name: total + metrics[name] for name, total in tally.metrics.items()}
-        is_over = jnp.asarray(is_over, bool)
-        return RewardTally(world, tally.reward + reward, totals, is_over, tally.requested)
+        total = jax.tree.map(jnp.add, tally.total, earned)
+        final = jax.tree.map(lambda x: jnp.asarray(x, float), final)
+        return RewardTally(world, total, final, jnp.asarray(is_over, bool), tally.requested)
 
     def is_over(self, trial: RewardTrial, tally: RewardTally) -> ArrayLike:
         return tally.is_over
 
     def score(self, trial: RewardTrial, state: BodyState, tally: RewardTally) -> Score:
         divisor = 1 if self.sum_rewards else trial.steps
-        fitness = tally.reward / divisor
-        metrics = {name: total / divisor for name, total in tally.metrics.items()}
+        reward, metrics = jax.tree.map(lambda total: total / divisor, tally.total)
+        fitness, metrics = reward + tally.final.reward, metrics | tally.final.metrics
         return Score(fitness, metrics.pop("error", -fitness), metrics)
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
+import jax
 from jaxtyping import Array, ArrayLike, Float, Int, PRNGKeyArray
 
 from ctrnn_synergies import names
@@ -28,7 +29,11 @@ Tally = Any  # a pytree of running totals, of a fixed size
 
 
 class Score(NamedTuple):
-    """The outcome of one trial."""
+    """The outcome of one trial.
+
+    Selection goes by the `fitness`, and champions by the lowest `error`. `metrics` holds further
+    numbers by name.
+    """
 
     fitness: Float[Array, ""]  # what selection sees: higher is better, NaN if the trial diverged
     error: Float[Array, ""]  # what champions are chosen by: lower is better
@@ -42,6 +47,11 @@ class Task(abc.ABC):
     The methods of a trial are pure, are traced by JAX, and describe one individual in one trial.
     Seven members are required, and the other hooks have defaults. `RewardTask` fills in all seven
     from a wiring and a reward.
+
+    Every task has a `body`, the ranges of its `network`, a `neuron_model` and `noise`.
+    `module_name` renames its own module, and `thawed` names the attached ones that evolve further.
+    `architecture` can evolve them all at once, or a monolith that `match` sizes, of the kind
+    `monolith_model`.
     """
 
     body: Body = NoBody()
@@ -123,6 +133,13 @@ class Task(abc.ABC):
         """A random trial for validation and testing. By default it is drawn as in training."""
         return self.training_trial(key, number)
 
+    def chosen_trial(self, trial: Trial, values: Mapping[str, Array]) -> Trial:
+        """A random trial with some of its numbers chosen by name, as in `fixed_trials`.
+
+        By default the names are the trial's fields, with dots between those that are nested.
+        """
+        return with_entries(trial, values)
+
     def is_over(self, trial: Trial, tally: Tally) -> ArrayLike:
         """Whether the trial ends before its `steps` are up. By default it never does."""
         return False
@@ -197,6 +214,24 @@ class Task(abc.ABC):
         """The signals, in order, that an exported policy takes as its observation."""
         read = (name for module in controller.modules.values() for name in module.wiring.inputs)
         return tuple(name for name in dict.fromkeys(read) if name in controller.sensors)
+
+
+def with_entries(tree: Any, values: Mapping[str, Array]) -> Any:
+    """A pytree with chosen values in place of some arrays, which are named by their paths."""
+    leaves, structure = jax.tree.flatten_with_path(tree)
+    arrays = {jax.tree_util.keystr(path, simple=True, separator="."): x for path, x in leaves}
+    for name, value in values.items():
+        if name not in arrays:
+            raise InputError(
+                f"This task's trials have no {name!r} to choose. They have: "
+                f"{', '.join(arrays) or 'nothing'}."
+            )
+        if value.shape != arrays[name].shape:
+            raise InputError(
+                f"In one trial, {name!r} has the shape {arrays[name].shape}, not {value.shape}."
+            )
+        arrays[name] = value.astype(arrays[name].dtype)
+    return structure.unflatten(arrays.values())
 
 
 def without_composition(task: Task) -> Task:

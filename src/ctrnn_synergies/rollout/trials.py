@@ -13,7 +13,10 @@ from ctrnn_synergies.rollout.task import Task, Trial
 
 
 class Trials(NamedTuple):
-    """A batch of a task's trials, with the keys for the neurons' first states and for noise."""
+    """A batch of a task's trials, with the keys for the neurons' first states and for noise.
+
+    `trial` is the task's own pytree, and `key` holds those keys. Both have a row for each trial.
+    """
 
     trial: Trial
     key: PRNGKeyArray

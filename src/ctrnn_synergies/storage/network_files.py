@@ -1,5 +1,7 @@
 """Read and write bare CTRNNs in the formats that other researchers' code uses."""
 
+import os
+import zipfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -16,8 +18,13 @@ MAX_TEXT_BYTES = 2**28
 
 
 def read_network(path: str | Path) -> NetworkFile:
-    """Read an Izquierdo-style `.npz`, or Beer's `.ns` format under any other ending."""
+    """Read an Izquierdo-style `.npz` at `path`, or Beer's `.ns` format under any other ending.
+
+    The result is the `network`, and the `trailing` numbers that follow its weights.
+    """
     path = Path(path)
+    if not path.is_file():
+        raise InputError(f"There is no file {path}.")
     is_archive = path.suffix.lower() == ".npz"
     content: Any = read_members(path) if is_archive else read_text(path, MAX_TEXT_BYTES)
     try:
@@ -28,8 +35,21 @@ def read_network(path: str | Path) -> NetworkFile:
     return loaded
 
 
+def is_network_file(path: str | os.PathLike[str]) -> bool:
+    """Whether a path is that of a bare network, and not of a controller file or a folder."""
+    path = Path(path)
+    if path.is_file() and zipfile.is_zipfile(path):
+        return "timeconstants" in read_members(path)
+    return ".ns" in (x.lower() for x in path.suffixes) and not path.is_dir()
+
+
 def write_network(path: str | Path, network: CTRNN, trailing: Iterable[float] = ()) -> Path:
-    """Write Beer's `.ns` format, with every digit."""
+    """Write a `network` to `path` in Beer's `.ns` format, with any `trailing` numbers after it.
+
+    >>> network = load("pretrained:stroke-up").controller.modules["up"].network
+    >>> read_network(write_network("up.ns", network, [1, 2])).trailing.tolist()
+    [1.0, 2.0]
+    """
     path = Path(path)
     if path.suffix.lower() in (".npz", ".json", ".csv"):
         raise InputError(f"{path} would hold text in Beer's format. Give it the ending .ns.")

@@ -14,12 +14,12 @@ _MARK = "exported by ctrnn_synergies"
 
 
 def export(source: Source, path: str | Path, *, module: str | None = None) -> Path:
-    """Write a champion as a `.py` file that needs only NumPy, or one module as Beer's `.ns`.
+    """Write a `source`'s champion to `path`, as Python for NumPy alone or as Beer's `.ns`.
 
-        export("runs/hopper", "policy.py")
+        export("pretrained:stroke-up", "policy.py")
         export("pretrained:blend", "up.ns", module="up")
 
-    In an `.ns` file, the module's sensor gains and motor gains follow its weights.
+    An `.ns` file holds one `module`, whose sensor gains and motor gains follow its weights.
     """
     result, path = load(source), Path(path)
     if path.suffix.lower() == ".py":

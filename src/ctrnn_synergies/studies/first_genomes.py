@@ -6,11 +6,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from ctrnn_synergies.evolution import changes
 from ctrnn_synergies.evolution.optimiser import Genomes
 from ctrnn_synergies.networks.controller import Controller
 from ctrnn_synergies.networks.input_scaling import Statistics
 from ctrnn_synergies.networks.module import Module
+from ctrnn_synergies.networks.transplant import require_encodable, transplanted
 from ctrnn_synergies.storage.controller_file import with_their_code
+from ctrnn_synergies.storage.network_files import is_network_file, read_network
 from ctrnn_synergies.storage.run_folder import RunFolder
 from ctrnn_synergies.studies.recipe import Recipe, known_models
 from ctrnn_synergies.studies.sources import open_source
@@ -37,7 +40,9 @@ def translate(genomes: Genomes, source: Controller, target: Controller) -> Genom
 
 
 def first_genomes(recipe: Recipe) -> Start:
-    """From the runs in `start_from`, or else from the thawed modules and the task's first ones."""
+    """From what `start_from` names, or else from the thawed modules and the task's first ones."""
+    if len(recipe.start_from) == 1 and is_network_file(recipe.start_from[0]):
+        return _from_network_file(recipe.start_from[0], recipe.experiment.task.controller)
     if recipe.start_from:
         return _inherited(recipe)
     task = recipe.experiment.task
@@ -53,6 +58,14 @@ def first_genomes(recipe: Recipe) -> Start:
         return Start(jnp.clip(task.controller.encode(Controller(modules=first)), 0, 1)[None])
     keys = jax.random.split(jax.random.key(np.uint32(recipe.seed)), recipe.experiment.population)
     return Start(_random_apart_from(first, task.controller, keys))
+
+
+def _from_network_file(path: str, blank: Controller) -> Start:
+    with changes.made_in(f"start_from = {path}"):
+        given = transplanted(*read_network(path), blank)
+        for name in blank.evolving:
+            require_encodable(given.modules[name])
+    return Start.from_champion(given, blank)
 
 
 @jax.jit

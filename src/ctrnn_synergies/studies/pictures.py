@@ -10,7 +10,7 @@ from ctrnn_synergies import rollout
 from ctrnn_synergies.bodies.body import BodyState
 from ctrnn_synergies.errors import InputError
 from ctrnn_synergies.networks.controller import Controller
-from ctrnn_synergies.plots import animation, figures, gif, learning
+from ctrnn_synergies.plots import animation, figures, films, inline, learning, viewer
 from ctrnn_synergies.rollout.batch import record_outcomes
 from ctrnn_synergies.studies import results
 from ctrnn_synergies.studies.identity import stamped_task
@@ -22,7 +22,12 @@ _SECONDS_PER_FRAME, _MAX_FRAMES = 0.06, 500
 
 @whole_call()
 def plot(source: Source, out: str | Path | None = None) -> list[Path]:
-    """Save the fitness curve and what the champion does, by default in the run's folder."""
+    """Save a `source`'s fitness curve and what its champion does. A notebook shows them too.
+
+        files = plot("pretrained:stroke-up", "pictures")
+
+    The folder is `out`, or else the run's own, or else one under plots/.
+    """
     result = results.load(source)
     name = result.provenance["task"]
     title = f"{name}, seed {result.provenance['settings'].get('seed', 0)}"
@@ -33,7 +38,8 @@ def plot(source: Source, out: str | Path | None = None) -> list[Path]:
         curves = learning.learning_curves(result.history, title)
         files.append(figures.save(curves, folder / "fitness.png"))
     task = stamped_task(result.task, result.controller)
-    return files + task.save_pictures(result.controller, result.evaluation, title, folder)
+    files += task.save_pictures(result.controller, result.evaluation, title, folder)
+    return inline.PicturePaths(files)
 
 
 @whole_call()
@@ -45,21 +51,44 @@ def animate(
     renderer: animation.Renderer = "sketch",
     **trial_options: Any,
 ) -> Path:
-    """Film one fresh trial as a GIF. The renderer `sketch` works anywhere; `mujoco` needs OpenGL.
+    """Film one fresh trial of a `source`, into the `.gif` or `.mp4` file `out`.
 
-    Further keywords choose the trial, if the task has any. `fetch` has `place=(ahead, left)`.
+        animate("pretrained:stroke-up", "up.mp4")
+
+    The `renderer` `sketch` works anywhere, and `mujoco` needs OpenGL. The `seed` chooses the trial,
+    as do further keywords if the task has any: `fetch` has `place=(ahead, left)`.
     """
     result, out = results.load(source), Path(out)
-    if out.suffix.lower() != ".gif":
-        raise InputError(f"A film is a .gif file, not {out.name!r}.")
-    task, controller = stamped_task(result.task, result.controller), result.controller
+    if out.suffix.lower() not in films.SUFFIXES:
+        raise InputError(f"A film is a {' or '.join(films.SUFFIXES)} file, not {out.name!r}.")
+    task, states = _trial_to_show(result, seed, trial_options)
+    return inline.PicturePath(save_film(task, result.controller, states, out, renderer))
+
+
+@whole_call()
+def view(source: Source, *, seed: int = 0, **trial_options: Any) -> None:
+    """Replay one fresh trial of a `source` in MuJoCo's viewer, until its window is closed.
+
+    The `seed` and further keywords choose the trial, as in `animate`. This needs a display.
+    """
+    result = results.load(source)
+    viewer.require_display()
+    task, states = _trial_to_show(result, seed, trial_options)
+    body = rollout.with_traits(task, result.controller).body
+    viewer.replay(body.model_with_numbers(), states.qpos, task.control_period)
+
+
+def _trial_to_show(
+    result: results.Result, seed: int, trial_options: dict[str, Any]
+) -> tuple[rollout.Task, BodyState]:
+    task = stamped_task(result.task, result.controller)
     if not task.body.model.nq:
-        raise InputError("This task has no body to film.")
+        raise InputError("This task has no body to film. `plot` draws its pictures.")
     options = {name: value for name, value in trial_options.items() if value is not None}
     trials = (
         batch_of(task.trial_to_film(**options)) if options else results.fresh_trials(task, 1, seed)
     )
-    return save_film(task, controller, states_in(task, controller, trials), out, renderer)
+    return task, states_in(task, result.controller, trials)
 
 
 def batch_of(trial: Any) -> rollout.Trials:
@@ -84,4 +113,4 @@ def save_film(
     body, period = rollout.with_traits(task, controller).body, task.control_period
     skip = max(1, round(_SECONDS_PER_FRAME / period), len(states.qpos) // _MAX_FRAMES)
     frames = animation.film(body, states.qpos[::-skip][::-1], renderer)
-    return gif.save_gif(frames, path, min(skip * period, _SECONDS_PER_FRAME))
+    return films.save_frames(frames, path, min(skip * period, _SECONDS_PER_FRAME))

@@ -15,8 +15,9 @@ from ctrnn_synergies import rollout
 from ctrnn_synergies.errors import InputError
 from ctrnn_synergies.networks.controller import Controller
 from ctrnn_synergies.networks.module import Module
+from ctrnn_synergies.rollout import chosen
 from ctrnn_synergies.rollout.task import TASKS
-from ctrnn_synergies.storage.controller_file import ControllerFile, with_their_code
+from ctrnn_synergies.storage.controller_file import ControllerFile, save_controller, with_their_code
 from ctrnn_synergies.studies.recipe import Recipe, known_models
 from ctrnn_synergies.studies.sources import open_source
 from ctrnn_synergies.studies.stored import StoredRun
@@ -29,8 +30,12 @@ _TEST_SEED = 0x7E57
 class Result:
     """A champion and where it came from. `evolve`, `resume` and `load` return one.
 
-    `evaluation` has its scores on fresh trials in C MuJoCo, once its run has finished. Its
-    `controller`, `task` and `recipe` import the user's own code that they need, on first use.
+    >>> list(load("pretrained:stroke-up").evolved_modules)
+    ['up']
+
+    `evaluation` has its scores on fresh trials in C MuJoCo, once its run has finished, and `folder`
+    is where that run is kept. Its `controller`, `task` and `recipe` import the user's own code that
+    they need, on first use. `history` has a row for each generation.
     """
 
     stored: ControllerFile
@@ -99,9 +104,24 @@ class Result:
             champions[generation] = blank.with_statistics(known).decode(genome)
         return champions
 
+    def save(self, path: str | Path) -> Path:
+        """Write the champion, its settings, history and scores to the `.npz` file at `path`.
+
+        The file serves wherever a source is asked for, as in `load`, `attach` and `start_from`.
+        """
+        path = Path(path)
+        if path.suffix != ".npz":
+            raise InputError(f"A result is saved as an .npz file, not as {path.name!r}.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        provenance = self.provenance | {"held_out": self.evaluation}
+        save_controller(path, self.stored._replace(provenance=provenance))
+        return path
+
     def __fspath__(self) -> str:
         if self.folder is None:
-            raise InputError("Only a run with a folder can be named here. Give `evolve` an `out`.")
+            raise InputError(
+                "Only a stored run can be named here. Give `evolve` an `out`, or use `result.save`."
+            )
         return str(self.folder)
 
     def __repr__(self) -> str:
@@ -117,10 +137,7 @@ Source = str | Path | Result
 
 
 def load(source: Source, *, task: rollout.Task | None = None, optimiser: Any = None) -> Result:
-    """Open a run folder, a controller file, or `pretrained:NAME`. This imports and runs nothing.
-
-    Give `task`, and for the `recipe` also `optimiser`, if they cannot be imported by name.
-    """
+    """The public `load`, for a source of one champion."""
     if not isinstance(source, Result):
         return Result(*open_source(source), task, optimiser)
     if task is None and optimiser is None:
@@ -129,8 +146,15 @@ def load(source: Source, *, task: rollout.Task | None = None, optimiser: Any = N
     return Result(source.stored, source.folder, source.evaluation, *known)
 
 
-def fresh_trials(task: rollout.Task, count: int, seed: int = 0) -> rollout.Trials:
-    """Trials that neither training nor the choice of a champion has seen."""
+def fresh_trials(task: rollout.Task, count: int | chosen.Rows, seed: int = 0) -> rollout.Trials:
+    """Trials that neither training nor the choice of a champion has seen.
+
+    In place of their `count`, a list of dicts chooses some of each one's numbers.
+    """
+    if not isinstance(count, int | np.integer):
+        rows, task = chosen.as_rows(count), rollout.as_task(task)
+        columns = chosen.columns_of(rows)
+        return chosen.with_chosen(task, fresh_trials(task, len(rows), seed), columns)
     if not 1 <= count <= MAX_TEST_TRIALS or not 0 <= seed < 2**32:
         raise InputError(
             f"Give 1 to {MAX_TEST_TRIALS:,} trials and a seed from 0 to 2**32 - 1, "

@@ -28,6 +28,7 @@ from ctrnn_synergies.studies.comparison.design import (
 )
 from ctrnn_synergies.studies.comparison.report import Comparison
 from ctrnn_synergies.studies.jobs import Job
+from ctrnn_synergies.studies.progress import shows_progress
 from ctrnn_synergies.studies.recipe import Recipe, merged
 from ctrnn_synergies.studies.study_folder import is_lead, study_folder
 from ctrnn_synergies.studies.sweeps import default_folder
@@ -40,6 +41,7 @@ _OWN_COLUMNS = (
 _ADAPTATION_SHARE = 0.25  # of the budget
 
 
+@shows_progress("runs", lambda step, done, total: (done, total, step))
 @whole_call()
 def compare(
     task: str | rollout.Task,
@@ -70,7 +72,7 @@ def compare(
     tasks, and `change` the settings that the champions must then adapt to. All of these default to
     the task's own. Each search first tries three step sizes on `tuning_seeds` other seeds.
 
-    Call it again to continue.
+    `preset`, `settings`, `out` and `on_progress` are as in `sweep`. Call it again to continue.
     """
     changes = merged(dotted(settings or {}), dotted(more_settings))
     recipe, firsts = preparation.modular_recipe(task, stage_one, preset, changes)

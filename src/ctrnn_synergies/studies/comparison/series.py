@@ -18,6 +18,7 @@ from ctrnn_synergies.studies.comparison import stage_one as first_stage
 from ctrnn_synergies.studies.comparison.design import Design, Entry, adaptation
 from ctrnn_synergies.studies.jobs import Job
 from ctrnn_synergies.studies.presets import preset_or
+from ctrnn_synergies.studies.progress import shows_progress
 from ctrnn_synergies.studies.recipe import merged
 from ctrnn_synergies.studies.results import Result
 from ctrnn_synergies.studies.study_folder import is_lead, study_folder
@@ -38,6 +39,7 @@ class Series(NamedTuple):
     folder: Path
 
 
+@shows_progress("runs", lambda step, done, total: (done, total, step))
 @whole_call()
 def compare_series(
     task: str | rollout.Task,
@@ -59,7 +61,8 @@ def compare_series(
 
     Each of `lessons` is a change of the task's settings, and they default to the task's own.
     `budget` is the simulated steps for each lesson. Modules spend `stage_one_share` of the whole
-    series' steps on stage one. The other arguments are those of `compare`.
+    series' steps on stage one. `seeds`, `threshold`, `stage_one`, `tuning_seeds`, `preset`,
+    `settings`, `out` and `on_progress` are as in `compare`.
 
     Call it again to continue.
     """

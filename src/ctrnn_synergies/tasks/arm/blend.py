@@ -21,6 +21,8 @@ class Blend(Stroke):
 
     Their torques add up, but their effects need not: each pays for the joints' dry friction by
     itself, for one. Diagonals from modules that were trained apart are off by about 0.1 rad.
+
+    `cardinal_share` is the share of training trials that signal one module only.
     """
 
     presets = PRESETS / "blend.toml"

@@ -40,7 +40,12 @@ def _model(joints: int, pen_contact: bool, friction_cone: str) -> mujoco.MjModel
 
 @settings
 class Arm(Body):
-    """The default arm has viscous damping, which the thesis's has not. See `DRY_ARM`."""
+    """The default arm has viscous damping, which the thesis's has not. See `DRY_ARM`.
+
+    `joint_friction` is dry, and `damping` viscous. With `pen_contact` the pen rubs on the paper, by
+    `pen_friction` within the `friction_cone`. There are 2 or 3 `joints`. `drive` says what the
+    modules command, and with `velocity_motors` their commands are speeds.
+    """
 
     is_same_in_mjx = True
     float32_line_search_steps = 4

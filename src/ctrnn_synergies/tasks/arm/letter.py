@@ -79,7 +79,11 @@ class LetterFitness:
 
 @settings
 class Letter(Coordination):
-    """With several `glyphs`, the nth is chosen by a high first state of the nth hidden neuron."""
+    """A coordinator draws `glyphs`, whose capitals have the height `size`.
+
+    With several, the nth is chosen by a high first state of the nth hidden neuron, and `practised`
+    names those that trials ask for, if not all. `fitness` holds the prices of its faults.
+    """
 
     presets = PRESETS / "letter.toml"
     defining_settings = ("glyphs", "practised", "size")

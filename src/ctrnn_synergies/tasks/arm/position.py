@@ -68,7 +68,10 @@ class PositionTally(NamedTuple):
 
 @settings
 class Position(ArmTask):
-    """The thesis's module P. Its pen neuron is wired from the inputs alone."""
+    """The thesis's module P. Its pen neuron is wired from the inputs alone.
+
+    `trials` says how long a trial and its signal last, and `fitness` holds the prices of faults.
+    """
 
     presets = PRESETS / "position.toml"
     hidden_neurons: HiddenNeurons = static(5)

@@ -44,7 +44,10 @@ class SequenceFitness:
 
 @settings
 class Sequence(Coordination):
-    """The thesis's C1: carry the lifted pen to a target, put it down, and draw length 1 upwards."""
+    """The thesis's C1: carry the lifted pen to a target, put it down, and draw length 1 upwards.
+
+    `fitness` holds the prices of its faults.
+    """
 
     presets = PRESETS / "sequence.toml"
     starts: workspace.Starts = _TOP_RIGHT

@@ -84,7 +84,10 @@ class DiagonalFitness:
 
 @settings
 class Diagonal(_Shape):
-    """The thesis's C2: a diagonal of length sqrt(2), drawn with no sensory feedback."""
+    """The thesis's C2: a diagonal of length sqrt(2), drawn with no sensory feedback.
+
+    `fitness` holds the prices of its faults.
+    """
 
     presets = PRESETS / "diagonal.toml"
     fitness: DiagonalFitness = DiagonalFitness()

@@ -76,7 +76,11 @@ class StrokeTally(NamedTuple):
 
 @settings
 class Stroke(ArmTask):
-    """The thesis's modules U, D, L and R. The module and its signal are named by the direction."""
+    """The thesis's modules U, D, L and R. The module and its signal are named by the direction.
+
+    `trials` says when the signal is on, and `fitness` holds the prices of faults. `vision` adds
+    inputs that see the `hand` or the `line`, and the speed has a `steady` or a `bell` `profile`.
+    """
 
     presets = PRESETS / "stroke.toml"
     defining_settings = ("profile",)

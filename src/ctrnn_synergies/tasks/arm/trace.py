@@ -58,7 +58,10 @@ def _fitness(error: ArrayLike) -> Array:
 
 @settings
 class Trace(Coordination):
-    """A coordinator steers the four strokes. `error` is the pen's mean distance from the point."""
+    """A coordinator steers the four strokes. `error` is the pen's mean distance from the point.
+
+    The network reads the velocity that the point will have `look_ahead` seconds later.
+    """
 
     presets = PRESETS / "trace.toml"
     defining_settings = ("look_ahead",)

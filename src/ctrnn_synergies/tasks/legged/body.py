@@ -51,7 +51,11 @@ def _model(kind: Kind) -> mujoco.MjModel:
 
 @settings
 class Legged(Body):
-    """`upright` and `splayed` are the quadrupeds, robots 1 and 2. x is ahead and y to the left."""
+    """`upright` and `splayed` are the quadrupeds, robots 1 and 2. x is ahead and y to the left.
+
+    The `robot` is one of those, or the `hexapod`. `splay` turns its legs further out, in degrees,
+    and `leg_length`, `leg_mass` and `trunk_mass` are factors. Changing one switches on `tunable`.
+    """
 
     is_same_in_mjx = True
     # These forces are a hundred times the arm's, and so is their rounding.

@@ -82,7 +82,16 @@ class FetchFitness:
 
 @settings
 class Fetch(Task):
-    """For a schedule of your own, subclass it under `@settings` and override `places`."""
+    """A legged robot walks to an object, grasps it and lifts it.
+
+    `trials` places the object, and `fitness` says what is rewarded. `sensors` names the set of
+    senses. A distance sensor reads 0 at `sensor_range`, and `sensor_contrast` amplifies the
+    difference between the two tips. `hidden_neurons` drive no motor, and a `symmetric` network's
+    sides share their genes. A `primed` search starts from a trot, `front_raised` is the hexapod's
+    first regime, and `body_genes` names the parts of the build that evolve too.
+
+    For a schedule of your own, subclass it under `@settings` and override `places`.
+    """
 
     presets = _PRESETS / "fetch.toml"
     defining_settings = ("sensor_range", "sensor_contrast", "front_raised")

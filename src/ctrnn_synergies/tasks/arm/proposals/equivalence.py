@@ -41,6 +41,7 @@ def motor_equivalence(
 ) -> pd.DataFrame:
     """A `letter` champion's error in each case, in C MuJoCo. Its weights never change.
 
+    The champion is that of `source`, and the arm with a wrist uses `three_joint_synergies`.
     With `out`, that folder gets equivalence.csv and equivalence.png.
     """
     result = results.load(source)

@@ -48,6 +48,8 @@ def linear_synergy(source: results.Source, *, trials: int = 32, seed: int = 0) -
     """How proportional the joints' commands are within a fresh trial, on average.
 
     It is 1 if they keep one ratio throughout, and one over their number if they are unrelated.
+
+    The champion of the `source` runs so many `trials`, which follow from the `seed`.
     """
     result = results.load(source)
     if not isinstance(result.task, ArmTask):
@@ -78,6 +80,9 @@ def compare_options(
     """Evolve `stroke-up` with each option. Returns medians over the seeds, and resumes if repeated.
 
     `p_holm` tests the error against that with no option.
+
+    The runs have so many `generations`, count from `seed`, and are kept in the folder `out`.
+    `on_progress` gets the number of runs done, and their total.
     """
     if not 1 <= seeds <= 1000:
         raise InputError(f"Give 1 to 1,000 seeds, not {seeds}.")

@@ -8,7 +8,7 @@ import pandas as pd
 from ctrnn_synergies.files import write_atomically
 from ctrnn_synergies.plots.figures import save
 from ctrnn_synergies.storage.tables import write_table
-from ctrnn_synergies.studies.runs import OnProgress
+from ctrnn_synergies.studies.watching import OnProgress
 from ctrnn_synergies.studies.whole_call import whole_call
 from ctrnn_synergies.tasks.arm.stroke import Stroke
 from ctrnn_synergies.tasks.arm.thesis import figures, tables
@@ -37,6 +37,8 @@ def reproduce_thesis(
     Call it again with the same folder to continue after an interruption. `quick` gives each run a
     tenth of its generations. `on_step` is told what is starting, and may return a progress
     callback for it.
+
+    The folder is `out`, and all random numbers follow from the `seed`.
     """
     out = Path(out)
     module_sets = {

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import reprlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,17 +13,22 @@ from ctrnn_synergies.errors import InputError
 from ctrnn_synergies.storage.tables import write_table
 from ctrnn_synergies.tasks.arm.writing import page, polylines
 
-_SUFFIXES = (".png", ".svg", ".gif", ".csv")
+_SUFFIXES = (".png", ".svg", ".gif", ".mp4", ".csv")
 
 
 @dataclasses.dataclass(frozen=True)
 class Writing:
+    """What `write` returns: the arm's `steps` as a table, each glyph's `errors`, and `save`."""
+
     title: str
     size: float
     marks: list[page.Mark]
     # One row per step, in the arm's coordinates: the state, then the commands that lead on.
     steps: pd.DataFrame
     mark_of_step: np.ndarray
+
+    def __repr__(self) -> str:
+        return f"Writing({reprlib.repr(self.title)}, steps={len(self.steps)})"
 
     @functools.cached_property
     def paper(self) -> np.ndarray:
@@ -51,14 +57,14 @@ class Writing:
         return pd.Series(distances, [mark.label for mark in self.marks]) / self.size
 
     def save(self, path: str | Path) -> Path:
-        """As PNG, SVG, GIF or CSV, by the file's ending."""
+        """To `path`, as PNG, SVG, GIF, MP4 or CSV by its ending."""
         path = checked_path(path)
         if path.suffix.lower() == ".csv":
             write_table(path, self.steps)
             return path
         from ctrnn_synergies.tasks.arm.writing import pictures  # matplotlib is slow to import
 
-        if path.suffix.lower() == ".gif":
+        if path.suffix.lower() in (".gif", ".mp4"):
             return pictures.save_film(self.steps, self.paper, path)
         return pictures.save_page([line for _, line in self.ink()], self.size, self.title, path)
 

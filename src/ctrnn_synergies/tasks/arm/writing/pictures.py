@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from PIL import Image, ImageDraw
 
 from ctrnn_synergies.plots import figures
-from ctrnn_synergies.plots.gif import save_gif
+from ctrnn_synergies.plots.films import save_frames
 from ctrnn_synergies.tasks.arm.body import SEGMENT
 
 _INCHES_PER_CAPITAL, _MAX_INCHES, _MARGIN = 0.7, 30.0, 0.4
@@ -58,4 +58,4 @@ def save_film(steps: pd.DataFrame, paper: np.ndarray, path: Path) -> Path:
             pen.ellipse(tip, figures.ACCENT if down[now] else None, figures.ACCENT)
             yield image
 
-    return save_gif(frames(), path, 0.05)
+    return save_frames(frames(), path, 0.05)

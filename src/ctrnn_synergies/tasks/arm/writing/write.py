@@ -38,7 +38,7 @@ def write(
     synergies: Iterable[results.Source] = SHIPPED,
     settings: Mapping[str, Any] | None = None,
 ) -> Writing:
-    """Write printable ASCII, or draw a list of polylines whose unit is a capital's height.
+    """Write a `text` of printable ASCII, or a list of polylines whose unit is a capital's height.
 
     `size` is that height, where the arm's segments are 2 long, and `speed` the share of a full
     signal's. Lines wrap at `columns` capital heights, and the paper moves when the arm runs out of

@@ -44,6 +44,9 @@ def reproduce_shaping(
     Each cell has `runs` runs (8) of `generations` generations (400) of a parent and 15 children;
     `quick` makes that 2 and 100. The object moves `step` metres for each success. Call it again
     to continue, or to add runs or studies.
+
+    The folder is `out`, and the runs count from `seed`. `on_progress` gets the number of runs done,
+    and their total.
     """
     usual_runs, usual_generations = _QUICK if quick else _FULL
     runs = usual_runs if runs is None else runs

@@ -1,0 +1,1 @@
+"""Minimal cognition: the small model agents on which CTRNNs are classically studied."""
