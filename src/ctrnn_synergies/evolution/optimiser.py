@@ -21,6 +21,8 @@ Objective = Callable[[Genomes], tuple[Fitness, Any]]
 
 
 class Info(NamedTuple):
+    """A generation's `fitness`, its count of `failures`, and the objective's `details`."""
+
     fitness: Fitness  # with failures as -inf
     failures: Int[Array, ""]
     details: Any

@@ -70,6 +70,9 @@ def build_recipe(
     if is_large and "optimiser.name" not in changes:
         defaults = merged(defaults, if_large)
         recipe = configure(blank, merged(defaults, changes))
+    count = recipe.experiment.trials_per_evaluation
+    if recipe.experiment.fixed_trials and changes.get("trials_per_evaluation", count) != count:
+        raise InputError(f"trials_per_evaluation would have no effect beside {count} fixed_trials.")
     # What the preset says is taken on trust, and only the user's own settings are examined.
     own = {*stated, *changes}
     trusted = {key: x.plain for key, x in entries(recipe).items() if not is_under(key, own)}

@@ -12,6 +12,7 @@ from ctrnn_synergies.evolution import generation
 from ctrnn_synergies.networks.composition import side_by_side
 from ctrnn_synergies.networks.controller import Controller
 from ctrnn_synergies.rollout import checks
+from ctrnn_synergies.rollout.chosen import Rows
 from ctrnn_synergies.storage.tables import named_beside
 from ctrnn_synergies.studies import effects
 from ctrnn_synergies.studies.identity import stamped_task
@@ -44,6 +45,7 @@ def evaluate(
 ) -> dict[str, Any]:
     """Score a champion on fresh trials in float64 C MuJoCo: each metric's mean, and its spread.
 
+    The champion of the `source` runs so many `trials`, which follow from the `seed`.
     If any trial diverges the means are NaN, since leaving it out would flatter the champion.
     `attach` adds other runs' modules beside it, and `settings` changes the task, such as its body.
     `hand_coded` puts a coordination task's fixed script in the coordinator's place.
@@ -106,8 +108,11 @@ def warn_if_simulators_part(result: Result, evaluation: Mapping[str, Any]) -> No
 
 
 @whole_call()
-def record(source: Source, *, trials: int = 1, seed: int = 0) -> rollout.Moment:
-    """Every step of a champion's fresh trials in C MuJoCo: body, neurons and signals."""
+def record(source: Source, *, trials: int | Rows = 1, seed: int = 0) -> rollout.Moment:
+    """Every step of a `source`'s champion in C MuJoCo: its `body`, `neurons` and `signals`.
+
+    `trials` is a count of fresh ones from the `seed`, or a list as in `evaluate_trials`.
+    """
     result = load(source)
     task = stamped_task(result.task, result.controller)
     return rollout.record(

@@ -19,6 +19,7 @@ from ctrnn_synergies.studies import batches, effects, results, statistics
 from ctrnn_synergies.studies.batches import MAX_RUNS
 from ctrnn_synergies.studies.jobs import jobs_over_seeds
 from ctrnn_synergies.studies.presets import build_recipe
+from ctrnn_synergies.studies.progress import shows_progress
 from ctrnn_synergies.studies.recipe import (
     REGISTRIES,
     Recipe,
@@ -44,6 +45,7 @@ _OWN_COLUMNS = (
 )
 
 
+@shows_progress("runs")
 @whole_call()
 def sweep(
     task: str | rollout.Task | Recipe,
@@ -71,6 +73,9 @@ def sweep(
 
     Call it again to finish an interrupted sweep, or to add seeds or values. The folder is `out`,
     or else one under runs/ that is named after the settings; it is `table.attrs["out"]`.
+
+    `task`, `preset` and `settings` are as in `evolve`. `runs_per_chunk` limits how many runs go
+    side by side. `on_progress` gets the runs done and their total, in place of the progress bar.
     """
     shared = merged(dotted(settings or {}), dotted(more_settings))
     grid, sample = dotted(grid or {}), dotted(sample or {})
@@ -193,7 +198,7 @@ def _gather(
 
 
 def by_setting(table: pd.DataFrame) -> pd.DataFrame:
-    """A sweep's settings, best first, by the median of their error over the seeds.
+    """The settings in a sweep's `table`, best first, by the median of their error over the seeds.
 
     From six seeds on, `error_low` and `error_high` are the median's 95% interval. With fewer they
     are the range of the runs. The column `interval` says which.
