@@ -1,6 +1,7 @@
 """The commands. Each imports the library when it runs, so that `--help` does not wait for JAX."""
 
 import atexit
+import contextlib
 import functools
 import gc
 import json
@@ -14,7 +15,7 @@ from typing import Annotated, Any, cast
 import typer
 
 import ctrnn_synergies as library
-from ctrnn_synergies.cli import display, options, studies
+from ctrnn_synergies.cli import display, doctor, options, studies
 from ctrnn_synergies.errors import InputError
 
 app = typer.Typer(
@@ -50,8 +51,8 @@ def evolve(
     """Evolve a controller, score it in C MuJoCo, and save the run with its pictures."""
     flags = {"seed": seed, "generations": generations, "population": population, "engine": engine}
     recipe = library.make_recipe(task, preset, options.gather(config, assignments, **flags))
-    folder = out or options.free_folder(task)
-    _run(functools.partial(library.evolve, recipe, out=folder), folder, stop_at_error, as_json)
+    with contextlib.nullcontext(out) if out else options.free_folder(task) as folder:
+        _run(functools.partial(library.evolve, recipe, out=folder), folder, stop_at_error, as_json)
 
 
 @app.command()
@@ -63,10 +64,10 @@ def resume(
     as_json: options.Json = False,
 ) -> None:
     """Continue an interrupted run, or extend a finished one."""
-    if out is None and run.is_file():
-        out = options.free_folder(run.stem)
-    start = functools.partial(library.resume, run, generations=generations, out=out)
-    _run(start, out or run, stop_at_error, as_json)
+    needs_folder = out is None and run.is_file()
+    with options.free_folder(run.stem) if needs_folder else contextlib.nullcontext(out) as folder:
+        start = functools.partial(library.resume, run, generations=generations, out=folder)
+        _run(start, folder or run, stop_at_error, as_json)
 
 
 def _run(start: Callable[..., Any], folder: Path, target: float | None, as_json: bool) -> None:
@@ -220,6 +221,7 @@ def write(
 
 
 app.add_typer(studies.app)
+app.add_typer(doctor.app)
 
 
 def main() -> None:

@@ -231,7 +231,7 @@ def with_entries(tree: Any, values: Mapping[str, Array]) -> Any:
                 f"In one trial, {name!r} has the shape {arrays[name].shape}, not {value.shape}."
             )
         arrays[name] = value.astype(arrays[name].dtype)
-    return structure.unflatten(arrays.values())
+    return jax.tree.unflatten(structure, arrays.values())
 
 
 def without_composition(task: Task) -> Task:

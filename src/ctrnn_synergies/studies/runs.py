@@ -8,13 +8,13 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
 
 from ctrnn_synergies import rollout
 from ctrnn_synergies.configuration import configure, describe, dotted
 from ctrnn_synergies.errors import InputError
 from ctrnn_synergies.networks.controller import Controller
-from ctrnn_synergies.rollout.engines import suited_to
 from ctrnn_synergies.storage import archive
 from ctrnn_synergies.storage.controller_file import ControllerFile, load_controller, save_controller
 from ctrnn_synergies.storage.run_folder import RunFolder, locked
@@ -22,6 +22,7 @@ from ctrnn_synergies.storage.tables import write_table
 from ctrnn_synergies.studies import diagnosis, identity, presets, results, scoring
 from ctrnn_synergies.studies.continuation import search_after
 from ctrnn_synergies.studies.first_genomes import first_genomes
+from ctrnn_synergies.studies.hardware import hardware_for
 from ctrnn_synergies.studies.progress import shows_progress
 from ctrnn_synergies.studies.recipe import Recipe, merged
 from ctrnn_synergies.studies.results import Result
@@ -73,8 +74,15 @@ def _run_in(
     folder = None if out is None else RunFolder(out)
     if folder:
         folder.require_free()
-    engine = first_engine(recipe)
-    search = start()
+    device, (engine, *_) = hardware_for(recipe)
+    with jax.default_device(device):
+        return _begin(start(), folder, engine, watcher)
+
+
+def _begin(
+    search: Search, folder: RunFolder | None, engine: rollout.Engine, watcher: Watcher
+) -> Result:
+    recipe = search.recipe
     if folder is None:
         return _finish(_continue(search, None, watcher), None, engine)
     with locked(folder.path):
@@ -84,15 +92,6 @@ def _run_in(
         folder.save_checkpoint(search.checkpoint())
         _describe(recipe, engine, folder)  # last: from here on the folder is a run
         return _finish(_continue(search, folder, watcher), folder, engine)
-
-
-def first_engine(recipe: Recipe) -> rollout.Engine:
-    """What the run starts on. Any later phase that no engine can serve is refused now."""
-    for phase in recipe.experiments[1:]:
-        suited_to(phase.task, phase.engine, 1, for_gradient=phase.horizon is not None)
-    first = recipe.phase(0)
-    count, for_gradient = first.trials_per_evaluation, first.horizon is not None
-    return rollout.resolve_engine(first.task, first.engine, count, for_gradient=for_gradient)
 
 
 def _describe(recipe: Recipe, engine: rollout.Engine, folder: RunFolder) -> None:
@@ -138,7 +137,7 @@ def resume(
         return _run_in(out, recipe, lambda: search_after(result, recipe), watcher)
     if out is not None:
         raise InputError(f"The run in {path} continues in its own folder, so leave out `out`.")
-    with locked(folder.path):
+    with locked(folder.path), contextlib.ExitStack() as stack:
         description = folder.read_description()
         has_attached = description.get("attached")
         attached = load_controller(folder.attached).controller.modules if has_attached else {}
@@ -147,7 +146,8 @@ def resume(
         recipe = _extended(stored, generations, checkpoint.generation)
         search = Search.restore(recipe, checkpoint)
         was_float64 = checkpoint.population.dtype == float
-        engine = first_engine(recipe)
+        device, (engine, *_) = hardware_for(recipe)
+        stack.enter_context(jax.default_device(device))
         if (
             caught_up := _caught_up(search, description.get("code", {}), was_float64)
         ) is not search:

@@ -43,7 +43,7 @@ def open_source(source: str | os.PathLike[str]) -> Opened:
         )
     if Path(source).is_file():
         stored = _controller_in(Path(source))
-        return Opened(stored, None, _with_nan(stored.provenance.get("held_out")))
+        return Opened(stored, None, with_nan(stored.provenance.get("held_out")))
     if Path(source).suffix in (".npz", ".ns") and not Path(source).exists():
         raise InputError(f"There is no file {source}.")
     folder = RunFolder(Path(source))
@@ -55,7 +55,7 @@ def open_source(source: str | os.PathLike[str]) -> Opened:
     checkpoint, stored = folder.load_checkpoint(), load_controller(folder.champion)
     stored = stored._replace(history=checkpoint.history, champions=checkpoint.champions)
     evaluation = archive.read_metadata(folder.evaluation) if folder.evaluation.exists() else None
-    return Opened(stored, folder.path, _with_nan(evaluation))
+    return Opened(stored, folder.path, with_nan(evaluation))
 
 
 def _controller_in(path: Path) -> ControllerFile:
@@ -70,8 +70,8 @@ def _controller_in(path: Path) -> ControllerFile:
     )
 
 
-def _with_nan(value: Any, *, is_member: bool = False) -> Any:
+def with_nan(value: Any, *, is_member: bool = False) -> Any:
     """JSON holds a number that is not finite as null."""
     if isinstance(value, dict):
-        return {name: _with_nan(member, is_member=True) for name, member in value.items()}
+        return {name: with_nan(member, is_member=True) for name, member in value.items()}
     return float("nan") if value is None and is_member else value
