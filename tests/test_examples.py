@@ -82,20 +82,18 @@ def test_notebook():
     assert (len(cells["table"]), resolve_engine(cells["result"].task, "auto")) == (201, "fused")
 
 
-def test_swapped_motors(monkeypatch):
-    sweep = cs.sweep
-    one_cell = {"neuron_model.name": ["plastic"], "neurons": [4]}
+def test_a_plastic_champion_of_swapped_motors_scores_the_same_after_loading(monkeypatch):
+    def one_run(task, grid, **options):
+        return sweeps.sweep(
+            task, {key: x[1:2] for key, x in grid.items()}, **options | {"seeds": 1}
+        )
 
-    def small_sweep(task, grid, **options):
-        assert all(values[0] in grid[key] for key, values in one_cell.items())
-        return sweep(task, one_cell, **options | {"seeds": 1})
-
-    monkeypatch.setattr(cs, "sweep", small_sweep)
+    monkeypatch.setattr(cs, "sweep", one_run)
     names = example("swapped_motors")
     table = cs.load("runs/swapped")
     champion = cs.load(table["champion"][0], task=names["Swapped"]())
     assert type(champion.controller.modules["brain"]) is cs.Plastic
-    assert cs.evaluate(champion, trials=64)["error"] == table["error"][0]
+    assert cs.evaluate(champion, trials=64)["error"] == names["table"]["error"][0]
 
 
 def test_map_of_gaits():

@@ -18,7 +18,7 @@ DOCUMENTED = {
     for name, x in PUBLIC.items()
     if callable(x) and x.__module__.startswith("ctrnn_synergies")
 }
-NOT_MADE_BY_USERS = ("Result", "Writing")
+NOT_MADE_BY_USERS = ("InputError", "Result", "Writing")
 
 
 def arguments_of(thing):

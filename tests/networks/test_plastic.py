@@ -50,7 +50,7 @@ def test_a_cut_connection_does_not_grow_back():
 
 
 def test_with_no_learning_it_is_the_ctrnn_and_with_some_the_engines_agree():
-    fixed, plastic = Level(), Level(neuron_model=cs.Plastic())
+    fixed, plastic = Level(), Level(neuron_model=cs.Plastic(max_learning_rate=5.0))
     key, trials = jax.random.key(1), fresh_trials(fixed, 3)
     learning = plastic.controller.decode(plastic.controller.random_genome(key))
     numbers = learning.modules["brain"].numbers._asdict()

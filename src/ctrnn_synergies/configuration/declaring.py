@@ -60,7 +60,7 @@ def settings(cls: type[T]) -> type[T]:
     _adopt_overrides(cls)
     cls.__pydantic_config__ = pydantic.ConfigDict(extra="forbid")  # type: ignore[attr-defined]
     if cls.__repr__ is object.__repr__:
-        cls.__repr__ = _short_repr  # type: ignore[assignment, method-assign]
+        cls.__repr__ = short_repr  # type: ignore[assignment, method-assign]
     try:
         cls = dataclasses.dataclass(frozen=True, kw_only=True, repr=False)(cls)
     except ValueError as error:
@@ -72,12 +72,13 @@ def settings(cls: type[T]) -> type[T]:
     return jax.tree_util.register_dataclass(cls)
 
 
-def _short_repr(group: Any) -> str:
-    """The settings that differ from the class's. `describe` lists them all."""
+def short_repr(group: Any, *more: str) -> str:
+    """The settings that differ from the class's, and any more text. `describe` lists them all."""
     shown = (field for field in dataclasses.fields(group) if not field.metadata.get("hidden"))
     texts = ((x.name, repr(getattr(group, x.name)), repr(_default_of(x))) for x in shown)
-    changed = ", ".join(f"{name}={text}" for name, text, usual in texts if text != usual)
-    return f"{type(group).__name__}({textwrap.shorten(changed, _LONGEST_REPR, placeholder=' ...')})"
+    changed = [f"{name}={text}" for name, text, usual in texts if text != usual]
+    inner = textwrap.shorten(", ".join([*changed, *more]), _LONGEST_REPR, placeholder=" ...")
+    return f"{type(group).__name__}({inner})"
 
 
 def _default_of(field: dataclasses.Field[Any]) -> Any:

@@ -10,7 +10,8 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
 
 from ctrnn_synergies import names
-from ctrnn_synergies.configuration import describe, part, settings, static
+from ctrnn_synergies.configuration import part, settings, static
+from ctrnn_synergies.configuration.declaring import short_repr
 from ctrnn_synergies.errors import InputError
 from ctrnn_synergies.extension import Registry
 from ctrnn_synergies.networks import ctrnn
@@ -158,10 +159,11 @@ class Module:
         return self.prepare()
 
     def __repr__(self) -> str:
-        own = [f"{key}={value!r}" for key, value in describe(self).items()]
-        if self.wiring != Module.wiring:
-            own += [repr(self.wiring), "evolving" if self.parameters is None else "frozen"]
-        return f"{type(self).__name__}({', '.join(own)})"
+        if self.wiring == Module.wiring:  # it stands for a neuron model only
+            return short_repr(self)
+        return short_repr(
+            self, repr(self.wiring), "evolving" if self.parameters is None else "frozen"
+        )
 
     def _gains(self, per: str) -> Array:
         if (name := f"{per}_gains") not in self.numbers._fields:

@@ -45,7 +45,7 @@ class Plastic(Module):
 
     hebbian: bool = static(True)
     homeostatic: bool = static(False)
-    max_learning_rate: NonNegative = 1.0  # per second
+    max_learning_rate: NonNegative = 0.1  # per second
     low_rate: Fraction = 0.25
     high_rate: Fraction = 0.75
     weight_time: Positive = 40.0  # seconds

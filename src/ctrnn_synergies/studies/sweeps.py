@@ -143,8 +143,7 @@ def default_folder(kind: str, task_name: str, files: Sequence[str]) -> Path:
 
 def _label(value: Any) -> Any:
     if is_group(value):  # an optimiser or a neuron model
-        fields = ", ".join(f"{key}={x!r}" for key, x in describe(value).items())
-        return f"{type(value).__name__}({fields})"
+        return repr(value)
     return value if isinstance(value, int | float | str) else str(value)
 
 

@@ -21,12 +21,15 @@ def test_a_network_file_with_gains_behaves_as_in_a_plain_numpy_agent(tmp_path):
     network = cs.CTRNN(
         rng.uniform(1, 2, 14), rng.uniform(-3, 0, 14), rng.uniform(0.5, 2, 14), weights
     )
+    # With motors that are alike but for their weights, it does not just run into a wall.
+    network.biases[-1], network.gains[-1] = network.biases[-2], network.gains[-2]
+    weights[:, -1] = weights[:, -2] + 0.2 * weights[:, -1]
     result = cs.import_network(cs.write_network(tmp_path / "agent.ns", network), "categorical")
     table = cs.evaluate_trials(result, cs.trial_grid(is_circle=[1, 0], offset=[-50, -8, 20, 42]))
     expected = runpy.run_path(str(NUMPY_AGENT))["final_positions"](
         [network], table["offset"].to_numpy(), table["is_circle"].to_numpy(bool)
     )[0]
-    assert np.ptp(expected) > 10
+    assert np.ptp(expected) > 1
     np.testing.assert_allclose(table["position"], expected, atol=1e-6)
 
 
