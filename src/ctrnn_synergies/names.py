@@ -4,6 +4,7 @@ These tables are all that the rest of the library knows of the task families.
 """
 
 _ARM, _LEGGED, _GYMNASIUM = (f"ctrnn_synergies.tasks.{x}" for x in ("arm", "legged", "gymnasium"))
+_COGNITION = "ctrnn_synergies.tasks.cognition"
 _OPTIMISERS = "ctrnn_synergies.evolution.optimisers"
 
 TASKS = {
@@ -18,6 +19,9 @@ TASKS = {
     "steering": f"{_ARM}.writing.steering:Steering",
     "fetch": f"{_LEGGED}.fetch:Fetch",
     "locomotion": f"{_LEGGED}.fetch:Locomotion",
+    "categorical": f"{_COGNITION}.categorical:Categorical",
+    "relational": f"{_COGNITION}.relational:Relational",
+    "one-leg": f"{_COGNITION}.one_leg:OneLeg",
     **{
         f"{x}-v5": f"{_GYMNASIUM}.runners:{x}"
         for x in ("Swimmer", "HalfCheetah", "Hopper", "Walker2d")
@@ -31,7 +35,7 @@ TASKS = {
 }
 
 # Packages with a folder `pretrained`, whose files are known as `pretrained:NAME`.
-PRETRAINED = (_ARM, _LEGGED)
+PRETRAINED = (_ARM, _LEGGED, _COGNITION)
 
 # evosax's others keep several populations, or need an objective that is unrolled in pieces.
 _EVOSAX = (
@@ -44,6 +48,8 @@ _EVOSAX = (
 
 OPTIMISERS = {
     "ga": f"{_OPTIMISERS}.truncation_ga:TruncationGA",
+    "rank-ga": f"{_OPTIMISERS}.rank_ga:RankGA",
+    "microbial-ga": f"{_OPTIMISERS}.microbial_ga:MicrobialGA",
     "hill-climber": f"{_OPTIMISERS}.hill_climber:HillClimber",
     "gradient": f"{_OPTIMISERS}.gradient_ascent:GradientAscent",
     **{name: f"{_OPTIMISERS}.evosax_adapter:ALGORITHMS.{name}" for name in _EVOSAX},
@@ -51,6 +57,7 @@ OPTIMISERS = {
 
 NEURON_MODELS = {
     "ctrnn": "ctrnn_synergies.networks.module:Module",
+    "plastic": "ctrnn_synergies.networks.plastic:Plastic",
     "mlp": "ctrnn_synergies.networks.mlp:MLP",
     "gru": "ctrnn_synergies.networks.gru:GRU",
 }

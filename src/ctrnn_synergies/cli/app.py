@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import functools
 import gc
 import json
 import shlex
@@ -24,6 +25,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
+Place = Annotated[
+    tuple[float, float] | None, typer.Option(help="fetch: metres ahead, and to the left.")
+]
+TrialSeed = Annotated[int, typer.Option(help="Which fresh trial.")]
+StopAtError = Annotated[
+    float | None, typer.Option(help="End once the champion's validation error is this low.")
+]
+
 
 @app.command()
 def evolve(
@@ -35,6 +44,7 @@ def evolve(
     config: options.Config = None,
     assignments: options.Assignments = None,
     engine: options.Engine = None,
+    stop_at_error: StopAtError = None,
     out: options.Out = None,
     as_json: options.Json = False,
 ) -> None:
@@ -42,38 +52,32 @@ def evolve(
     flags = {"seed": seed, "generations": generations, "population": population, "engine": engine}
     recipe = library.make_recipe(task, preset, options.gather(config, assignments, **flags))
     with contextlib.nullcontext(out) if out else options.free_folder(task) as folder:
-        _run(folder, as_json, lambda report: library.evolve(recipe, out=folder, on_progress=report))
+        _run(functools.partial(library.evolve, recipe, out=folder), folder, stop_at_error, as_json)
 
 
 @app.command()
 def resume(
-    folder: Annotated[Path, typer.Argument(help="A run folder.")],
+    run: Annotated[Path, typer.Argument(help="A run folder, or the file of a sweep's run.")],
     generations: options.Generations = None,
+    stop_at_error: StopAtError = None,
+    out: Annotated[Path | None, typer.Option(help="For a sweep's run: the new folder.")] = None,
     as_json: options.Json = False,
 ) -> None:
     """Continue an interrupted run, or extend a finished one."""
-    _run(
-        folder,
-        as_json,
-        lambda report: library.resume(folder, generations=generations, on_progress=report),
-    )
+    needs_folder = out is None and run.is_file()
+    with options.free_folder(run.stem) if needs_folder else contextlib.nullcontext(out) as folder:
+        start = functools.partial(library.resume, run, generations=generations, out=folder)
+        _run(start, folder or run, stop_at_error, as_json)
 
 
-def _run(folder: Path, as_json: bool, start: Callable[[Any], Any]) -> None:
+def _run(start: Callable[..., Any], folder: Path, target: float | None, as_json: bool) -> None:
     try:
         with display.progress_bar("generation") as update:
-            result = start(
-                lambda now: update(
-                    now.generation,
-                    now.generations,
-                    f"fitness {now.best_fitness:.4f}  champion's error {now.champion_error:.4f}",
-                )
-            )
+            result = start(on_progress=lambda now: update(*now.for_a_bar()), stop_at_error=target)
     except KeyboardInterrupt:
         if (folder / "run.json").exists():
-            display.say(
-                f"Stopped. Continue with: ctrnn-synergies resume {shlex.quote(str(folder))}"
-            )
+            words = [str(folder), *(() if target is None else ("--stop-at-error", str(target)))]
+            display.say(f"Stopped. Continue with: ctrnn-synergies resume {shlex.join(words)}")
         raise
     summary = {
         "out": str(folder),
@@ -120,17 +124,21 @@ def plot(source: options.Source, out: options.Out = None, as_json: options.Json 
 @app.command()
 def animate(
     source: options.Source,
-    out: Annotated[Path, typer.Option(help="The .gif file to write.")],
-    place: Annotated[
-        tuple[float, float] | None, typer.Option(help="fetch: metres ahead, and to the left.")
-    ] = None,
-    seed: Annotated[int, typer.Option(help="Which fresh trial.")] = 0,
+    out: Annotated[Path, typer.Option(help="The .gif or .mp4 file to write.")],
+    place: Place = None,
+    seed: TrialSeed = 0,
     renderer: Annotated[str, typer.Option(help="sketch, or mujoco with OpenGL.")] = "sketch",
     as_json: options.Json = False,
 ) -> None:
     """Film one trial in C MuJoCo."""
     file = library.animate(source, out, place=place, seed=seed, renderer=cast(Any, renderer))
     display.show({"file": str(file)}, as_json)
+
+
+@app.command()
+def view(source: options.Source, place: Place = None, seed: TrialSeed = 0) -> None:
+    """Replay one trial in MuJoCo's own viewer, until its window is closed."""
+    library.view(source, place=place, seed=seed)
 
 
 @app.command()
@@ -142,6 +150,21 @@ def export(
 ) -> None:
     """Write a champion as Python that needs only NumPy, or one module in Beer's .ns format."""
     display.show({"file": str(library.export(source, file, module=module))}, as_json)
+
+
+@app.command("import")
+def import_network(
+    file: Annotated[Path, typer.Argument(help="A network, as Beer's .ns or Izquierdo's .npz.")],
+    task: options.Task,
+    out: Annotated[Path | None, typer.Option(help="An .npz file to save it in.")] = None,
+    preset: options.Preset = "default",
+    assignments: options.Assignments = None,
+    as_json: options.Json = False,
+) -> None:
+    """Score someone else's network in a task, and save it as a source for the other commands."""
+    changes = options.gather(None, assignments)
+    result: Any = library.import_network(file, task, preset=preset, settings=changes)
+    display.show(({"file": str(result.save(out))} if out else {}) | result.evaluation, as_json)
 
 
 @app.command()
@@ -165,7 +188,7 @@ def simulate(
 @app.command()
 def write(
     text: Annotated[str, typer.Argument(help="Printable ASCII, or with --drawing a file.")],
-    out: Annotated[Path, typer.Option(help="A .png, .svg, .gif or .csv file.")],
+    out: Annotated[Path, typer.Option(help="A .png, .svg, .gif, .mp4 or .csv file.")],
     drawing: Annotated[
         bool,
         typer.Option(

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from PIL import Image, ImageColor, ImageDraw
 
 from ctrnn_synergies.plots import figures
-from ctrnn_synergies.plots.gif import save_gif
+from ctrnn_synergies.plots.films import save_frames
 from ctrnn_synergies.tasks.arm.body import SEGMENT
 
 _INCHES_PER_CAPITAL, _MAX_INCHES, _MARGIN = 0.7, 30.0, 0.4
@@ -72,7 +72,7 @@ def save_film(steps: pd.DataFrame, paper: np.ndarray, path: Path) -> Path:
         disc(hand[now], 0.05, figures.ACCENT if down[now] else "white", figures.ACCENT)
         return image.reduce(_FINER).quantize(palette=palette, dither=Image.Dither.NONE)
 
-    return save_gif(map(frame, np.linspace(0, len(hand) - 1, _FRAMES).astype(int)), path, 0.05)
+    return save_frames(map(frame, np.linspace(0, len(hand) - 1, _FRAMES).astype(int)), path, 0.05)
 
 
 def _palette() -> Image.Image:

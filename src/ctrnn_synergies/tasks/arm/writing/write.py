@@ -39,7 +39,7 @@ def write(
     synergies: Iterable[results.Source] = (),
     settings: Mapping[str, Any] | None = None,
 ) -> Writing:
-    """Write printable ASCII, or draw polylines, or the `Path` of an SVG or JSON file.
+    """Write a `text` of printable ASCII, or draw polylines, or the `Path` of an SVG or JSON file.
 
     `font` is "print" or "script". `size` is a capital's height, where the arm's segments are 2
     long. That is also the unit of polylines. `speed` is the share of a full signal's. Lines wrap
