@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import os
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import numpy as np
@@ -24,10 +24,8 @@ from ctrnn_synergies.configuration.keys import (
 from ctrnn_synergies.configuration.values import Choice, Real, dotted
 from ctrnn_synergies.errors import InputError
 
-T = TypeVar("T")
 
-
-def configure(group: T, changes: Mapping[str, Any] | None = None, *, check: bool = True) -> T:
+def configure[T](group: T, changes: Mapping[str, Any] | None = None, *, check: bool = True) -> T:
     """A checked copy of a group of settings, with changes given by dotted key.
 
         faster = configure(recipe, {"optimiser.step_size": 0.2, "fitness": {"k": 50}})
@@ -63,7 +61,7 @@ def stated_keys(group: Any) -> set[str]:
     return keys
 
 
-def replace_leaf(group: T, key: str, value: Any) -> T:
+def replace_leaf[T](group: T, key: str, value: Any) -> T:
     """Set one numeric setting to a value that may be traced. The value is not checked."""
     entry = entry_of(group, key)
     if entry.is_static or isinstance(entry.value, tuple | dict):
@@ -100,7 +98,7 @@ def _member(group: Any, step: Any) -> Any:
     return group[step] if isinstance(group, tuple | dict) else getattr(group, step)
 
 
-def _parsed_whole(group: T, known: dict[str, Entry], *, only_parts: bool = False) -> T:
+def _parsed_whole[T](group: T, known: dict[str, Entry], *, only_parts: bool = False) -> T:
     for key, entry in known.items():
         if entry.registry or not only_parts:
             value = functools.reduce(_member, entry.path, group)

@@ -6,14 +6,12 @@ import functools
 import inspect
 import textwrap
 import typing
-from typing import Any, ClassVar, TypeVar, dataclass_transform
+from typing import Any, ClassVar, dataclass_transform
 
 import jax
 import pydantic
 
 from ctrnn_synergies.errors import InputError
-
-T = TypeVar("T")
 
 _LONGEST_REPR = 300
 
@@ -46,7 +44,7 @@ def part(
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True)
-def settings(cls: type[T]) -> type[T]:
+def settings[T](cls: type[T]) -> type[T]:
     """Declare the class `cls` as a group of settings: a frozen dataclass that JAX can trace.
 
     Every annotated attribute is a setting. A subclass overrides one with or without an

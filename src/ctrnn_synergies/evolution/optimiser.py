@@ -103,9 +103,9 @@ def either(condition: Array, new: Any, old: Any) -> Any:
 
 
 def branch(condition: Array, costly: Callable[[], Any], usual: Callable[[], Any]) -> Any:
-    """`jax.lax.cond` for a step that is seldom due.
+    """`costly()` if the `condition` holds, else `usual()`, for a step that is seldom due.
 
-    Where runs go side by side, a plain `cond` would compute both branches in every generation.
+    Where runs go side by side, `jax.lax.cond` would compute both branches in every generation.
     This skips the costly one unless it is due in some run.
     """
     return jax.lax.cond(_in_any_run(condition), lambda: either(condition, costly(), usual()), usual)

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Int
@@ -20,8 +20,6 @@ from ctrnn_synergies.configuration import (
     static,
 )
 from ctrnn_synergies.evolution import changes
-
-T = TypeVar("T")
 
 
 @settings
@@ -68,7 +66,7 @@ def advance(stages: Sequence[Stage], progress: Progress, best_fitness: ArrayLike
     return Progress(progress.stage + over, generations * ~over, successes * ~over)
 
 
-def apply(stages: Sequence[Stage], progress: Progress, group: T) -> T:
+def apply[T](stages: Sequence[Stage], progress: Progress, group: T) -> T:
     """The group of settings with the current stage's changes."""
     for key in sorted({key for stage in stages for key in (*stage.set, *stage.scale)}):
         base = jnp.asarray(get(group, key))
@@ -87,7 +85,7 @@ def apply(stages: Sequence[Stage], progress: Progress, group: T) -> T:
     return group
 
 
-def check_stage(number: int, stage: Stage, group: T) -> tuple[Stage, T]:
+def check_stage[T](number: int, stage: Stage, group: T) -> tuple[Stage, T]:
     """The stage with its values parsed, and the checked settings that it leads to."""
     with changes.made_in(f"stages.{number}"):
         changes.require_numbers(group, (*stage.set, *stage.scale))

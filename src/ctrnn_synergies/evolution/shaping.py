@@ -1,7 +1,7 @@
 """Incremental shaping: each success makes the task a little harder, for each run, inside `jit`."""
 
 import dataclasses
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Int
@@ -19,8 +19,6 @@ from ctrnn_synergies.configuration import (
 from ctrnn_synergies.errors import InputError
 from ctrnn_synergies.evolution import changes
 from ctrnn_synergies.evolution.optimiser import Fitness
-
-T = TypeVar("T")
 
 
 class State(NamedTuple):
@@ -57,7 +55,7 @@ class Shaping:
         stalls, failures = jnp.divmod(failures, self.patience)
         return State(state.successes + succeeded, state.stalls + stalls, failures)
 
-    def apply(self, state: State | None, group: T, back: int = 0) -> T:
+    def apply[T](self, state: State | None, group: T, back: int = 0) -> T:
         """The settings as they now stand, or as they stood `back` successes ago."""
         if state is None:
             return group
@@ -81,7 +79,7 @@ class Shaping:
             return {}
         return {"successes": state.successes} | {f"shaped.{x}": get(group, x) for x in self.keys}
 
-    def at_its_limits(self, group: T) -> T:
+    def at_its_limits[T](self, group: T) -> T:
         """The checked settings at the end of shaping. Raises `InputError` for unusable tables."""
         with changes.made_in("shaping"):
             changes.require_numbers(group, (*self.keys, *self.limit))

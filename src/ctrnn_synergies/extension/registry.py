@@ -9,12 +9,10 @@ import operator
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from ctrnn_synergies.errors import InputError
 from ctrnn_synergies.extension.contract import conformed, require_no_stray_names
-
-T = TypeVar("T")
 
 
 class Named(str):
@@ -24,7 +22,7 @@ class Named(str):
 
 
 @dataclasses.dataclass(frozen=True)
-class Registry(Generic[T]):
+class Registry[T]:
     noun: str
     table: Mapping[str, str]  # short names for `module:object`
     base: Callable[[], type[T]]

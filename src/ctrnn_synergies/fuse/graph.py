@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -18,7 +18,7 @@ from ctrnn_synergies.errors import InputError
 BOOL = np.dtype(bool)
 MAX_NODES = 4_000_000
 
-Nodes: TypeAlias = np.ndarray  # of Node objects
+type Nodes = np.ndarray  # of Node objects
 
 
 class CannotFuseError(InputError):

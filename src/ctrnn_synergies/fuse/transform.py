@@ -4,7 +4,7 @@ import functools
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import jax
 import jax.numpy as jnp
@@ -14,8 +14,6 @@ from ctrnn_synergies import devices
 from ctrnn_synergies.fuse import device_check, operation, probe
 from ctrnn_synergies.fuse.graph import CannotFuseError
 from ctrnn_synergies.fuse.program import Program, build_program, pack
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class FallbackWarning(UserWarning):
@@ -127,7 +125,7 @@ def break_even_lanes(card: jax.Device) -> int:
     return probe.break_even_lanes(card)
 
 
-def fuse(
+def fuse[Function: Callable[..., Any]](
     function: Function, *, fallback: bool = False, effort: Callable[..., Any] | None = None
 ) -> Function:
     """Compile a pure JAX function, loops included, into one kernel.

@@ -5,15 +5,13 @@ import itertools
 import reprlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from ctrnn_synergies.errors import InputError
 
 MAX_NEURONS = 2000
-
-T = TypeVar("T")
 
 
 class Output(NamedTuple):
@@ -136,7 +134,7 @@ def _require_size(size: int) -> None:
         raise InputError(f"A module has 1 to {MAX_NEURONS} neurons, not {size}.")
 
 
-def _listed(members: Iterable[T], what: str) -> tuple[T, ...]:
+def _listed[T](members: Iterable[T], what: str) -> tuple[T, ...]:
     if isinstance(members, str):  # it would pass for a list of its letters
         raise InputError(f"Give the {what} as a list, such as [{members!r}].")
     return tuple(members)

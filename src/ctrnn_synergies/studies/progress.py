@@ -5,13 +5,12 @@ import functools
 import sys
 import time
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from rich import progress
 from rich.console import Console
 
 Update = Callable[[float, int, str], None]  # what is done, the total, and a note
-F = TypeVar("F", bound=Callable[..., Any])
 
 _SECONDS_PER_LOG_LINE = 10
 _SECONDS_PER_CELL_UPDATE = 0.2
@@ -61,7 +60,7 @@ def _new_cell(bar: progress.Progress) -> Any:
     return display(bar.make_tasks_table(bar.tasks), display_id=True)
 
 
-def shows_progress(
+def shows_progress[F: Callable[..., Any]](
     label: str, read: Callable[..., tuple[float, int, str]] = lambda done, total: (done, total, "")
 ) -> Callable[[F], F]:
     """Give a function a bar as its default `on_progress`, where somebody is watching.

@@ -4,7 +4,7 @@ import contextlib
 import contextvars
 import warnings
 from collections.abc import Callable, Hashable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 from jax.experimental.compilation_cache import compilation_cache
@@ -12,8 +12,6 @@ from jax.experimental.compilation_cache import compilation_cache
 from ctrnn_synergies import devices
 from ctrnn_synergies.files import cache_folder
 from ctrnn_synergies.fuse.jax_versions import fresh_numpy_constants
-
-T = TypeVar("T")
 
 _FOLDER, _THRESHOLD = "jax_compilation_cache_dir", "jax_persistent_cache_min_compile_time_secs"
 
@@ -32,7 +30,7 @@ def whole_call() -> Iterator[None]:
         _memory.reset(token)
 
 
-def once(key: Hashable, work: Callable[[], T]) -> T:
+def once[T](key: Hashable, work: Callable[[], T]) -> T:
     """Remember a result until the call ends. By the next, the user's code may have changed."""
     memory = _memory.get({})
     if key not in memory:
