@@ -70,6 +70,7 @@ def test_all_are_confirmed_when_the_simulators_disagree_about_the_leader(tmp_pat
     [
         ({"a": 1.1, "b": 1.9, "f": 6.1}, False),
         ({"a": 1.0, "b": 2.0, "f": np.nan}, False),  # a poor run is worse still
+        ({"a": 2.00001, "b": 2.0, "f": 6.0}, False),  # a tie
         ({"a": 2.1, "b": 2.0, "f": 6.0}, True),  # another run leads
         ({"a": np.nan, "b": 2.0, "f": 6.0}, True),
         ({"a": 1.0, "b": 9.0, "c": 9.0}, True),  # another setting leads

@@ -170,6 +170,6 @@ def _checked(group: Any) -> Any:
                     f"{name} must be of the class {kind.__name__}, not {type(member).__name__}."
                 )
     group = getattr(group, "before_check", lambda: None)() or group
-    members = {name: _checked(getattr(group, name)) for name in shown}
+    members = {x: _checked(y) for x in shown if not is_scalar(y := getattr(group, x))}
     group = dataclasses.replace(group, **members)
     return getattr(group, "check", lambda: None)() or group

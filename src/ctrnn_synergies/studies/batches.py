@@ -155,13 +155,13 @@ class _Work:
         self.saved[chunk.path] = chunk.jobs
 
     def finish(self, chunk: Chunk, searches: Sequence[Search]) -> None:
-        self.do_all_chores()  # so that no more than one chunk waits in memory
         each = chunk.team.each
         champions = champions_of(searches, each)
         estimates = [None] * len(searches)
         if self.only_scoring is not None and not chunk.hardware.uses_c_mujoco:
             rows = [(x.experiment, best) for x, best in zip(searches, champions, strict=True)]
-            estimates = each(_on_the_training_engine, rows)
+            estimates, _ = chunk.team.run(_on_the_training_engine, rows, meanwhile=self.do_a_chore)
+        self.do_all_chores()  # so that no more than one chunk waits in memory
         runs = zip(
             chunk.jobs, searches, results_of(searches, champions, each), estimates, strict=True
         )

@@ -18,6 +18,7 @@ from ctrnn_synergies.studies.jobs import Job
 
 SMALL_SWEEP = 32  # runs, all of which are confirmed
 _SAMPLE, _LEADING_RUNS, _LEADING_SETTINGS, _RUNS_PER_SETTING = 16, 8, 2, 4
+_TIE = 1e-4  # errors that differ by less than this share differ by rounding
 
 
 def sample_of(files: Iterable[str]) -> set[str]:
@@ -40,11 +41,12 @@ def may_change_who_leads(estimates: pd.Series, confirmed: pd.Series, settings: p
     """Whether C MuJoCo has another leader, or gave some run enough that another could be one."""
     before, confirmed = estimates.fillna(np.inf), confirmed.fillna(np.inf)
     after = confirmed.combine_first(before)
+    tie = _TIE * abs(before.min()) if np.isfinite(before.min()) else 0
     for old, new in ((before, after), (x.groupby(settings).median() for x in (before, after))):
-        if new[old.idxmin()] > new.min():
+        if new[old.idxmin()] > new.min() + tie:
             return True
     largest_gain = (before[confirmed.index] - confirmed).fillna(0).max()
-    return bool(before.drop(confirmed.index).min() < after.min() + largest_gain)
+    return bool(before.drop(confirmed.index).min() < after.min() + largest_gain - tie)
 
 
 def confirm(jobs: Sequence[Job], folder: Path) -> None:

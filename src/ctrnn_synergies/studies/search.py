@@ -30,7 +30,12 @@ from ctrnn_synergies.studies.whole_call import once
 Arrays = dict[str, np.ndarray]
 
 
-_decode = jax.jit(Controller.decode)
+@jax.jit
+def _decoded(blank: Controller, genome: jax.Array) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Each module's parameters and each trait's value. `jit` would make their ranges float32."""
+    decoded = blank.decode(genome)
+    numbers = {name: module.numbers for name, module in decoded.modules.items()}
+    return numbers, {key: trait.value for key, trait in decoded.traits.items()}
 
 
 @functools.lru_cache(maxsize=4096)
@@ -137,14 +142,13 @@ class Search:
     def result(self) -> Result:
         return results_of([self], champions_of([self]))[0]
 
-    def _result(self, champion: Champion, blank: Controller, decoded: Controller) -> Result:
-        # Through `jit` the ranges became float32 too, so only the parameters are taken.
+    def _result(self, champion: Champion, blank: Controller, numbers: Any, values: Any) -> Result:
         modules = {
-            name: dataclasses.replace(module, parameters=decoded.modules[name].numbers)
+            name: dataclasses.replace(module, parameters=numbers[name])
             for name, module in blank.modules.items()
         }
         traits = {
-            key: dataclasses.replace(trait, value=float(decoded.traits[key].value))
+            key: dataclasses.replace(trait, value=float(values[key]))
             for key, trait in blank.traits.items()
         }
         provenance = self.recipe.description | {
@@ -254,13 +258,13 @@ def _handed_to(phase: int, searches: Sequence[Search], each: Each) -> list[State
 def results_of(
     searches: Sequence[Search], champions: Sequence[Champion], each: Each = one_by_one
 ) -> list[Result]:
-    champions = jax.device_get(champions)
+    champions = jax.tree.map(np.asarray, champions)
     rows = [
         (x.experiment.task.controller.with_statistics(best.statistics), best.genome)
         for x, best in zip(searches, champions, strict=True)
     ]
-    parts = zip(searches, champions, rows, each(_decode, rows), strict=True)
-    return [x._result(best, row[0], jax.device_get(decoded)) for x, best, row, decoded in parts]
+    parts = zip(searches, champions, rows, each(_decoded, rows), strict=True)
+    return [x._result(best, row[0], *jax.tree.map(np.asarray, y)) for x, best, row, y in parts]
 
 
 def _state_shapes(experiment: Experiment) -> tuple[State, dict[str, Any]]:

@@ -4,7 +4,8 @@ import dataclasses
 from collections.abc import Collection
 from typing import Any
 
-from ctrnn_synergies.configuration import configure, describe, entry_of, is_under
+from ctrnn_synergies.configuration import configure, describe, entries, is_under
+from ctrnn_synergies.configuration.keys import entry_among
 from ctrnn_synergies.errors import InputError
 from ctrnn_synergies.rollout import Task
 from ctrnn_synergies.studies.recipe import Recipe, has_same_controller, of_the_task
@@ -17,19 +18,26 @@ def with_shared_yardstick(
     recipe: Recipe, base: Recipe, swept: Collection[str]
 ) -> tuple[Recipe, set[str]]:
     """The recipe with the base's validation and test trials, and the keys in which those differ."""
+    usual = describe(base.experiments_reached[-1].judged_task)
     keys = set(of_the_task(dict.fromkeys(swept)))
     if any(key.startswith("phases") for key in swept):
         keys |= {key for x in (*recipe.phases, *base.phases) for key in of_the_task(x.set)}
-    usual, task = describe(base.experiments_reached[-1].judged_task), recipe.experiment.task
+    task = recipe.experiment.task
     defining = (*_DEFINING, *_declared(task))
-    shared = {x: usual[x] for x in sorted(usual) if is_under(x, keys) and not is_under(x, defining)}
+    inside = tuple(f"{key}." for key in keys)
+    shared = {
+        key: usual[key]
+        for key in sorted(usual)
+        if f"{key}.".startswith(inside) and not is_under(key, defining)
+    }
     if _changes_the_networks(task, shared):
         shared = {key: x for key, x in shared.items() if not _changes_the_networks(task, {key: x})}
     # A number is stated even where it is the same, so that all runs share one program.
+    known = entries(task)
     shared = {
         key: value
         for key, value in shared.items()
-        if not entry_of(task, key).is_static
+        if not entry_among(known, key).is_static
         or any(describe(x.task).get(key) != value for x in recipe.experiments)
     }
     own = {key for key in keys if is_under(key, ("body", *_declared(task)))}
