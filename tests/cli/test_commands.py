@@ -129,7 +129,7 @@ def test_write_and_animate(shell):
         ("compare stroke-up", "has no modules to evolve first"),
         ("compare diagonal --budget 1e6 --generations 3", "Give one"),
         ("reproduce everything", "Choose from thesis"),
-        ("animate pretrained:stroke-up --out up.mp4", "A film is a .gif file"),
+        ("animate pretrained:stroke-up --out up.avi", "A film is a .gif or .mp4 file"),
         ("animate pretrained:stroke-up --out up.gif --place 1 1", "films take no option place"),
         ("resume nowhere", "nowhere is not a run folder"),
         ("evaluate pretrained:scribble", "There is no pretrained:scribble"),

@@ -47,7 +47,7 @@ def test_the_shipped_writers_are_steady_across_the_whole_page(options, mean):
 
 def test_script_is_joined_up():
     plan = motor_plan.make_plan(page.from_text("hello", 0.5, 26, "script"), speed=0.6)
-    assert not plan.carrying[plan.mark < 4].any()
+    assert not np.diff(plan.carrying[plan.mark < 4].astype(int)).clip(0).any()  # no lift
 
 
 SQUARE = [[(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)], [(0.5, 0.2), (0.5, 0.8)]]
@@ -56,6 +56,11 @@ SQUARE = [[(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)], [(0.5, 0.2), (0.5, 0.8)]]
 def test_feedback_helps():
     watched, blind = (cs.write(SQUARE, feedback=x).errors.item() for x in (True, False))
     assert watched < 0.006 < 0.03 < blind < 0.3
+
+
+def test_the_networks_first_twitch_leaves_no_mark():
+    [(_, ink)] = cs.write([[(0, 0), (0, 1)]]).ink()
+    assert np.ptp(ink[:, 0]) / 0.5 < 0.01
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,7 @@ class PlannedWriting(Task):
         return self.trial
 
     def start(self, trial: WritingTrial) -> tuple[BodyState, tuple[()]]:
-        return self.body.resting_in(self.body.posture_at(trial.point[0])), ()
+        return self.body.resting_in(self.body.posture_at(trial.point[0]), pen_lifted=True), ()
 
     def sense(
         self, trial: WritingTrial, step: Array, state: BodyState, tally: tuple[()]

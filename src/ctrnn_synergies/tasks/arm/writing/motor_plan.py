@@ -17,6 +17,7 @@ from ctrnn_synergies.tasks.arm.writing.page import Mark
 CORNER = np.radians(55)  # a sharper turn is made from a standstill
 RAMP = 70  # steps to reach full speed
 _DWELL, _LIFT, _HOVER, _DROP = 20, 25, 30, 40  # steps: after a stroke, and around a carry
+_SETTLING = 150  # networks twitch as they leave their first states, which must leave no ink
 _BLIND_HOVER = 300  # for the positioning synergy to arrive by itself
 _CARRYING_SPEED = 0.8
 
@@ -55,7 +56,7 @@ def _along(piece: np.ndarray, speed: float) -> np.ndarray:
 
 
 def make_plan(marks: Sequence[Mark], speed: float, *, is_blind: bool = False) -> Plan:
-    """`speed` is the share of a full signal's. The pen starts on the first stroke's first point."""
+    """`speed` is the share of a full signal's. The pen starts above the first stroke's start."""
     parts: list[Plan] = []
     steps = 0
 
@@ -68,7 +69,8 @@ def make_plan(marks: Sequence[Mark], speed: float, *, is_blind: bool = False) ->
     def wait(count: int, *, carrying: bool = False) -> None:
         add(parts[-1].point[-1:].repeat(count, 0), parts[-1].mark[0], carrying=carrying)
 
-    add((marks[0].strokes[0][:1] + marks[0].paper).repeat(_DROP, 0), 0)
+    add((marks[0].strokes[0][:1] + marks[0].paper).repeat(_SETTLING, 0), 0, carrying=True)
+    wait(_DROP)
     for number, mark in enumerate(marks):
         for line in (stroke + mark.paper for stroke in mark.strokes):
             here, paper = parts[-1].point[-1], marks[parts[-1].mark[0]].paper
