@@ -68,19 +68,19 @@ def test_all_are_confirmed_when_the_simulators_disagree_about_the_leader(tmp_pat
 @pytest.mark.parametrize(
     ("confirmed", "expected"),
     [
-        ({"a": 1.1, "b": 1.9, "f": 6.1}, False),
-        ({"a": 1.0, "b": 2.0, "f": np.nan}, False),  # a poor run is worse still
-        ({"a": 2.00001, "b": 2.0, "f": 6.0}, False),  # a tie
-        ({"a": 2.1, "b": 2.0, "f": 6.0}, True),  # another run leads
-        ({"a": np.nan, "b": 2.0, "f": 6.0}, True),
-        ({"a": 1.0, "b": 9.0, "c": 9.0}, True),  # another setting leads
-        ({"a": 1.0, "b": 2.0, "f": 3.5}, True),  # so large a gain would put c first
+        ({"a": 1.1, "b": 1.9, "f": 6.1}, ""),
+        ({"a": 1.0, "b": 2.0, "f": np.nan}, ""),  # a poor run is worse still
+        ({"a": 2.00001, "b": 2.0, "f": 6.0}, ""),  # a tie
+        ({"a": 2.1, "b": 2.0, "f": 6.0}, "cde"),  # another run leads
+        ({"a": np.nan, "b": 2.0, "f": 6.0}, "cde"),
+        ({"a": 1.0, "b": 9.0, "c": 9.0}, "def"),  # another setting leads
+        ({"a": 1.0, "b": 2.0, "f": 3.5}, "c"),  # so large a gain would put it first
     ],
 )
 def test_what_counts_as_a_disagreement(confirmed, expected):
     estimates = pd.Series([1.0, 2, 3, 4, 5, 6], list("abcdef"))
     settings = pd.Series([0, 0, 0, 1, 1, 1], estimates.index)
-    assert confirmation.may_change_who_leads(estimates, pd.Series(confirmed), settings) is expected
+    assert confirmation.still_in_doubt(estimates, pd.Series(confirmed), settings) == {*expected}
 
 
 LONG = {

@@ -37,16 +37,19 @@ def leaders(estimates: pd.Series, settings: pd.Series) -> set[str]:
     return chosen
 
 
-def may_change_who_leads(estimates: pd.Series, confirmed: pd.Series, settings: pd.Series) -> bool:
-    """Whether C MuJoCo has another leader, or gave some run enough that another could be one."""
+def still_in_doubt(estimates: pd.Series, confirmed: pd.Series, settings: pd.Series) -> set[str]:
+    """The further runs to confirm, which is all of them if C MuJoCo has another leader.
+
+    Else it is those that would lead if they gained as much as any confirmed run did.
+    """
     before, confirmed = estimates.fillna(np.inf), confirmed.fillna(np.inf)
-    after = confirmed.combine_first(before)
+    after, others = confirmed.combine_first(before), before.drop(confirmed.index)
     tie = _TIE * abs(before.min()) if np.isfinite(before.min()) else 0
     for old, new in ((before, after), (x.groupby(settings).median() for x in (before, after))):
         if new[old.idxmin()] > new.min() + tie:
-            return True
+            return set(others.index)
     largest_gain = (before[confirmed.index] - confirmed).fillna(0).max()
-    return bool(before.drop(confirmed.index).min() < after.min() + largest_gain - tie)
+    return set(others.index[others < after.min() + largest_gain - tie])
 
 
 def confirm(jobs: Sequence[Job], folder: Path) -> None:

@@ -226,9 +226,9 @@ def _confirmed(jobs: Sequence[Job], seeds: int, sample: set[str], folder: Path) 
 
     estimates = pd.Series({file: run.estimate for file, run in runs.items()})
     settings = pd.Series({job.file: number // seeds for number, job in enumerate(jobs)})
-    confirmed = errors_in_c_mujoco(sample | confirmation.leaders(estimates, settings))
-    if confirmation.may_change_who_leads(estimates, confirmed, settings):
-        errors_in_c_mujoco(by_file)
+    chosen = sample | confirmation.leaders(estimates, settings)
+    while more := confirmation.still_in_doubt(estimates, errors_in_c_mujoco(chosen), settings):
+        chosen |= more
     return runs
 
 
