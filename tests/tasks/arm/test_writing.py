@@ -45,9 +45,12 @@ def test_the_shipped_writers_are_steady_across_the_whole_page(options, mean):
     assert hooks.max() <= 2 * mean
 
 
-def test_script_is_joined_up():
-    plan = motor_plan.make_plan(page.from_text("hello", 0.5, 26, "script"), speed=0.6)
-    assert not np.diff(plan.carrying[plan.mark < 4].astype(int)).clip(0).any()  # no lift
+def test_script_letters_that_meet_are_written_without_a_lift():
+    def lifts(font):
+        plan = motor_plan.make_plan(page.from_text("fhl", 0.5, 26, font), speed=0.6)
+        return np.sum(plan.carrying[1:] & ~plan.carrying[:-1])
+
+    assert (lifts("script"), lifts("print")) == (0, 4)
 
 
 SQUARE = [[(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)], [(0.5, 0.2), (0.5, 0.8)]]
