@@ -32,7 +32,7 @@ def test_a_small_study_is_written_up_and_not_repeated(tmp_path, monkeypatch):
     assert table["steps"].between(3 * 32 * 100, 3 * 32 * 110).all()
     assert "| hexapod | 3: far | 0.00 (0.00 to 0.00) |" in (tmp_path / "report.md").read_text()
     assert Image.open(tmp_path / "figure-5.5.png").width > 500
-    monkeypatch.delattr(batches, "_advance")
+    monkeypatch.delattr(batches._Work, "search")
     pd.testing.assert_frame_equal(cs.reproduce_shaping(tmp_path, **options), table)
 
 
