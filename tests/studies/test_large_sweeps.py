@@ -106,6 +106,8 @@ def test_a_sweep_killed_inside_a_chunk_goes_on_from_its_checkpoint(tmp_path):
     process.kill()
     process.communicate()
     assert [x.suffix for x in (killed / "runs").iterdir()] == [".checkpoint"]
+    # A comparison repeats its finished steps first, in the same folder.
+    batches.complete_all([], killed)
     seen = []
     table = cs.sweep(
         TOY, seeds=4, settings=LONG, out=killed, on_progress=lambda done, _: seen.append(done)

@@ -53,3 +53,11 @@ def load_chunk(path: Path) -> dict[str, Checkpoint]:
         }
     except KeyError as error:
         raise archive.DamagedFileError(path, f"it lacks {error}") from None
+
+
+def runs_in(path: Path) -> list[str]:
+    """The files of a chunk's runs. A damaged chunk holds none."""
+    try:
+        return list(archive.read_archive(path, only=["champions"])[0].get("runs", ()))
+    except archive.DamagedFileError:
+        return []

@@ -72,8 +72,9 @@ def complete_all(
         work.do_all_chores()
     multihost_utils.sync_global_devices("every run is stored")
     if is_lead():
-        for path in (*chunks.checkpoint_files(folder), *folder.glob("runs/.*.partial")):
-            path.unlink()
+        chunks.remove_spent_checkpoints(folder)
+        for draft in folder.glob("runs/.*.partial"):
+            draft.unlink()
     multihost_utils.sync_global_devices("the folder is tidy")
     work.report(0)
 
@@ -104,7 +105,6 @@ class _Work:
         self.folder, self.score, self.only_scoring = folder, score, only_scoring
         self.on_progress, self.total, self.done = on_progress, total, done
         self.chores: collections.deque[Callable[[], Any]] = collections.deque()
-        self.saved: dict[Path, Sequence[Job]] = {}  # the checkpoints that are still needed
 
     def report(self, under_way: float) -> None:
         if self.on_progress:
@@ -146,13 +146,9 @@ class _Work:
         return searches
 
     def _save(self, chunk: Chunk, searches: Sequence[Search]) -> None:
-        for path, jobs in list(self.saved.items()):
-            if all((self.folder / job.file).exists() for job in jobs):
-                path.unlink()
-                del self.saved[path]
+        chunks.remove_spent_checkpoints(self.folder)
         checkpoints = (x.checkpoint(with_population=False) for x in searches)
         save_chunk(chunk.path, {x.file: y for x, y in zip(chunk.jobs, checkpoints, strict=True)})
-        self.saved[chunk.path] = chunk.jobs
 
     def finish(self, chunk: Chunk, searches: Sequence[Search]) -> None:
         each = chunk.team.each

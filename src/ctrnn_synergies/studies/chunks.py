@@ -15,7 +15,7 @@ from ctrnn_synergies.evolution.experiment import Experiment
 from ctrnn_synergies.evolution.many_runs import Team
 from ctrnn_synergies.fuse.cpu import thread_count
 from ctrnn_synergies.storage import archive
-from ctrnn_synergies.storage.chunk_file import load_chunk
+from ctrnn_synergies.storage.chunk_file import load_chunk, runs_in
 from ctrnn_synergies.storage.run_folder import Checkpoint
 from ctrnn_synergies.studies.hardware import Hardware, hardware_for
 from ctrnn_synergies.studies.jobs import Job
@@ -36,8 +36,15 @@ class Chunk(NamedTuple):
     checkpoints: Sequence[Checkpoint]  # from which its runs go on, if they have begun
 
 
-def checkpoint_files(folder: Path) -> list[Path]:
+def _checkpoint_files(folder: Path) -> list[Path]:
     return sorted(folder.glob("runs/*.checkpoint"))
+
+
+def remove_spent_checkpoints(folder: Path) -> None:
+    """Those of unfinished runs stay, since they may belong to a later step of the same study."""
+    for path in _checkpoint_files(folder):
+        if all((folder / run).exists() for run in runs_in(path)):
+            path.unlink()
 
 
 def divided(jobs: Sequence[Job], folder: Path, runs_per_chunk: int | None) -> Iterator[Chunk]:
@@ -59,7 +66,7 @@ def divided(jobs: Sequence[Job], folder: Path, runs_per_chunk: int | None) -> It
 
 def _latest_checkpoints(folder: Path) -> dict[str, Checkpoint]:
     found: list[tuple[str, Checkpoint]] = []
-    for path in checkpoint_files(folder):
+    for path in _checkpoint_files(folder):
         try:
             found += load_chunk(path).items()
         except archive.DamagedFileError:
