@@ -33,7 +33,7 @@ def read_table(path: Path) -> pd.DataFrame:
     """The table that `write_table` was given."""
     try:
         # Only an empty cell is missing: a setting may well be called "None" or "NA".
-        table = pd.read_csv(path, keep_default_na=False, na_values="", float_precision="round_trip")
+        table = pd.read_csv(path, keep_default_na=False, na_values="")
     except ValueError as error:
         raise DamagedFileError(path, error) from None
     return _with_risky_text(table, lambda text: text.removeprefix("'"))

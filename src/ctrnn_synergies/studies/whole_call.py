@@ -1,7 +1,10 @@
 """What holds for the length of one of the library's whole calls, such as `evolve`."""
 
+import _thread
 import contextlib
 import contextvars
+import sys
+import threading
 import warnings
 from collections.abc import Callable, Hashable, Iterator
 from typing import Any
@@ -24,7 +27,12 @@ def whole_call() -> Iterator[None]:
     devices.host()  # refuse now, not when the work is done and is to be scored
     token = _memory.set(_memory.get({}))
     try:
-        with _compiles_kept_on_disk(), fresh_numpy_constants(), devices.full_precision():
+        with (
+            _no_lost_interrupts(),
+            _compiles_kept_on_disk(),
+            fresh_numpy_constants(),
+            devices.full_precision(),
+        ):
             yield
     finally:
         _memory.reset(token)
@@ -36,6 +44,24 @@ def once[T](key: Hashable, work: Callable[[], T]) -> T:
     if key not in memory:
         memory[key] = work()
     return memory[key]
+
+
+@contextlib.contextmanager
+def _no_lost_interrupts() -> Iterator[None]:
+    """Python drops a Ctrl-C that lands in JAX's garbage-collection callback, so send it again."""
+    before = sys.unraisablehook
+
+    def hook(dropped: Any) -> None:
+        if dropped.exc_type is KeyboardInterrupt:  # a little later, or it would land in this hook
+            threading.Timer(0.05, _thread.interrupt_main).start()
+        else:
+            before(dropped)
+
+    sys.unraisablehook = hook
+    try:
+        yield
+    finally:
+        sys.unraisablehook = before
 
 
 @contextlib.contextmanager
