@@ -133,7 +133,7 @@ def is_choice(group: Any, key: str) -> bool:
 
 def is_under(key: str, others: Iterable[str]) -> bool:
     """Whether a key is one of the others, or lies inside one."""
-    return any(key == other or key.startswith(f"{other}.") for other in others)
+    return f"{key}.".startswith(tuple(f"{other}." for other in others))
 
 
 def describe(group: Any) -> dict[str, Any]:

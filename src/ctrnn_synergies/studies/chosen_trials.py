@@ -5,11 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from ctrnn_synergies.configuration import dotted
-from ctrnn_synergies.rollout import checks, chosen
+from ctrnn_synergies.rollout import chosen
 from ctrnn_synergies.storage.tables import named_beside
-from ctrnn_synergies.studies import effects, scoring
-from ctrnn_synergies.studies.identity import stamped_task
+from ctrnn_synergies.studies import scoring
 from ctrnn_synergies.studies.results import Source, fresh_trials, load
 from ctrnn_synergies.studies.whole_call import whole_call
 
@@ -31,11 +29,7 @@ def evaluate_trials(
     `settings` changes the task. The trials run in float64, and a body in C MuJoCo.
     """
     result, rows = load(source), chosen.as_rows(trials)
-    task, controller = result.task, result.controller
-    if settings:
-        task = effects.require_effective_on(controller, task, dotted(settings))
-        checks.check_modules(controller, task.control_period)
-    task = stamped_task(task, controller)
-    scores = scoring.measure(task, controller, fresh_trials(task, rows, seed))
+    task = scoring.task_for_testing(result.task, result.controller, settings)
+    scores = scoring.measure(task, result.controller, fresh_trials(task, rows, seed))
     table = pd.DataFrame(rows)
     return table.assign(**named_beside({*table.columns}, scores))

@@ -65,12 +65,19 @@ def evaluate(
     )
     if hand_coded:
         task, controller = task.hand_coded_baseline(controller)
+    task = task_for_testing(task, controller, settings)
+    scores = {"task": result.provenance["task"], **held_out(task, controller, trials, seed)}
+    return scores | named_beside(scores, task.further_scores(controller, seed))
+
+
+def task_for_testing(
+    task: rollout.Task, controller: Controller, settings: Mapping[str, Any] | None
+) -> rollout.Task:
+    """The task with any changed settings, checked against a trained controller."""
     if settings:
         task = effects.require_effective_on(controller, task, dotted(settings))
     checks.check_modules(controller, task.control_period)
-    task = stamped_task(task, controller)
-    scores = {"task": result.provenance["task"], **held_out(task, controller, trials, seed)}
-    return scores | named_beside(scores, task.further_scores(controller, seed))
+    return stamped_task(task, controller)
 
 
 def held_out(

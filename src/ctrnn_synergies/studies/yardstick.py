@@ -24,12 +24,7 @@ def with_shared_yardstick(
         keys |= {key for x in (*recipe.phases, *base.phases) for key in of_the_task(x.set)}
     task = recipe.experiment.task
     defining = (*_DEFINING, *_declared(task))
-    inside = tuple(f"{key}." for key in keys)
-    shared = {
-        key: usual[key]
-        for key in sorted(usual)
-        if f"{key}.".startswith(inside) and not is_under(key, defining)
-    }
+    shared = {x: usual[x] for x in sorted(usual) if is_under(x, keys) and not is_under(x, defining)}
     if _changes_the_networks(task, shared):
         shared = {key: x for key, x in shared.items() if not _changes_the_networks(task, {key: x})}
     # A number is stated even where it is the same, so that all runs share one program.

@@ -76,7 +76,7 @@ def test_byte_order_marks_and_closed_shapes(encoding, tmp_path):
     [
         ("", "not valid SVG"),
         (f"<svg {XMLNS}><path d='M0 0 L", "not valid SVG"),
-        (f"<svg {XMLNS}><path d='M0 0 L 5'/></svg>", "not valid SVG"),
+        (f"<svg {XMLNS}><path d='M0 0 L 5'/></svg>", "not valid SVG: a path is malformed"),
         (f"<svg {XMLNS}/>", "no visible lines"),
         ("<html><p/></html>", "no visible lines"),
         (f"<svg {XMLNS}>{SHAPES}<text><tspan>Hi</tspan></text></svg>", "convert it to paths"),

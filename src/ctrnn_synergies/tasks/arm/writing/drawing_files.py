@@ -43,7 +43,8 @@ def _read_svg(path: Path) -> list[np.ndarray]:
     except InputError:
         raise
     except (ElementTree.ParseError, ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid SVG: {error or 'a path is malformed'}.") from None
+        cause = str(error) or "a path is malformed"
+        raise InputError(f"{path} is not valid SVG: {cause}.") from None
     outlines = [line for shape in _shapes(document, path) for line in _outlines(shape)]
     extent = np.ptp(np.vstack([x for line in outlines for x in line] or [(0, 0)]), axis=0).max()
     if not 0 < extent < np.inf:

@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from ctrnn_synergies.errors import InputError
+from ctrnn_synergies.plots import films
 from ctrnn_synergies.storage.tables import write_table
 from ctrnn_synergies.tasks.arm.writing import page, polylines
 
-_SUFFIXES = (".png", ".svg", ".gif", ".mp4", ".csv")
+_SUFFIXES = (".png", ".svg", *films.SUFFIXES, ".csv")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -74,7 +75,7 @@ class Writing:
             return path
         from ctrnn_synergies.tasks.arm.writing import pictures  # matplotlib is slow to import
 
-        if path.suffix.lower() in (".gif", ".mp4"):
+        if path.suffix.lower() in films.SUFFIXES:
             return pictures.save_film(self.steps, self.paper, path)
         return pictures.save_page([line for _, line in self.ink()], self.size, self.title, path)
 
