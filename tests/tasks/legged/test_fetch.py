@@ -172,3 +172,9 @@ def test_a_primed_network_has_a_rhythm_whose_twins_alternate():
     states = cs.simulate(module.network, 0.02, 1000, start=np.eye(15)[11])[500:]
     assert np.ptp(states[:, 11]) > 3
     np.testing.assert_allclose(states[:, 11], -states[:, 12], atol=1e-3)
+
+
+def test_substeps_shorten_the_physics_step_and_leave_the_controller_alone():
+    usual, finer = fetch(), fetch(body__substeps=4)
+    assert (finer.body.timestep, finer.physics_steps) == (pytest.approx(0.005), 4)
+    assert finer.control_period == pytest.approx(usual.control_period) == pytest.approx(0.02)

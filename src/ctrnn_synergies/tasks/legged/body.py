@@ -32,9 +32,10 @@ def _plain_model(file: str) -> mujoco.MjModel:
 
 
 @functools.cache
-def _model(kind: Kind) -> mujoco.MjModel:
+def _model(kind: Kind, substeps: int) -> mujoco.MjModel:
     robot = Legged(robot=kind)
     model = copy.copy(robot.plain_model)
+    model.opt.timestep /= substeps
     with jax.ensure_compile_time_eval():
         for field, values in robot.proportions().items():
             getattr(model, field)[:] = values
@@ -55,6 +56,7 @@ class Legged(Body):
 
     The `robot` is one of those, or the `hexapod`. `splay` turns its legs further out, in degrees,
     and `leg_length`, `leg_mass` and `trunk_mass` are factors. Changing one switches on `tunable`.
+    The physics takes `substeps` steps in each 20 ms step of the controller.
     """
 
     is_same_in_mjx = True
@@ -69,6 +71,7 @@ class Legged(Body):
     trunk_mass: Factor = 1.0
     # Without it the four above are constants, which is faster. Changing one switches it on.
     tunable: bool = static(False)
+    substeps: Annotated[int, pydantic.Field(ge=1, le=100)] = static(1)
 
     def check(self) -> "Legged":
         changed = (self.splay, self.leg_length, self.leg_mass, self.trunk_mass) != (0, 1, 1, 1)
@@ -80,7 +83,7 @@ class Legged(Body):
 
     @property
     def model(self) -> mujoco.MjModel:
-        return _model(self.robot)
+        return _model(self.robot, self.substeps)
 
     @property
     def feet(self) -> list[str]:

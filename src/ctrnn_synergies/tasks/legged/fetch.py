@@ -170,6 +170,10 @@ class Fetch(Task):
         return self.trial_at(place)
 
     @property
+    def physics_steps(self) -> int:
+        return self.body.substeps
+
+    @property
     def longest_trial(self) -> int:
         return max(self.trials.steps, TEST_STEPS if self.trials.steps_per_metre else 0)
 

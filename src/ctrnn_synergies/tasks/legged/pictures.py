@@ -38,6 +38,6 @@ def of_walking(
 ) -> Iterator[Path]:
     states = pictures.states_in(task, controller, trials)
     down = jax.jit(jax.vmap(lambda x: [task.body.touches(x, foot) for foot in task.body.feet]))
-    gait = plots.footfalls(title, task.body.feet, np.array(down(states)).T, task.body.timestep)
+    gait = plots.footfalls(title, task.body.feet, np.array(down(states)).T, task.control_period)
     yield figures.save(gait, folder / "gait.png")
     yield pictures.save_film(task, controller, states, folder / "fetch.gif", "sketch")
