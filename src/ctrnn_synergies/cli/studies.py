@@ -156,7 +156,8 @@ def reproduce(
     generations: Annotated[int | None, typer.Option(help="shaping: per run (400).")] = None,
     step: Annotated[float | None, typer.Option(help="shaping: metres per success (0.04).")] = None,
     study: Annotated[
-        list[str] | None, typer.Option(help="shaping: schedules, regimes, sensors or locomotion.")
+        list[str] | None,
+        typer.Option(help="shaping: schedules, turning, regimes, sensors or locomotion."),
     ] = None,
     out: options.Out = None,
     as_json: options.Json = False,

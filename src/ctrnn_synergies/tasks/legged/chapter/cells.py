@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 from ctrnn_synergies.studies.presets import make_recipe
 from ctrnn_synergies.studies.recipe import Recipe
 
-STUDIES = ("schedules", "regimes", "sensors", "locomotion")
+SCHEDULE_STUDIES = ("schedules", "turning")
+STUDIES = (*SCHEDULE_STUDIES, "regimes", "sensors", "locomotion")
 QUADRUPEDS = ("upright", "splayed")
 SCHEDULES = ("T", "C", "L1", "L2")
 UNSHAPED = "no shaping"
@@ -30,6 +31,7 @@ class Cell(NamedTuple):
         if self.study == "locomotion":
             return make_recipe("locomotion", "chapter", settings | self.settings)
         preset = "chapter-hexapod" if self.robot == "hexapod" else "chapter"
+        preset = "chapter-symmetric" if self.study == "turning" else preset
         return make_recipe("fetch", preset, settings | {_STEP: step} | self.settings)
 
 
@@ -39,6 +41,7 @@ def all_cells() -> list[Cell]:
     schedules[UNSHAPED] = {"trials.distance": 3.92, _STEP: 0.0}
     return [
         *(Cell("schedules", x, *item) for x in QUADRUPEDS for item in schedules.items()),
+        *(Cell("turning", "splayed", name, schedules[name]) for name in SCHEDULES),
         *(Cell("regimes", "hexapod", *item) for item in REGIMES.items()),
         *(
             Cell("sensors", "hexapod", name, {"sensors": name})

@@ -13,7 +13,7 @@ from ctrnn_synergies.plots.figures import new_figure
 from ctrnn_synergies.studies import results
 from ctrnn_synergies.tasks.legged import plots
 from ctrnn_synergies.tasks.legged import scores as fetch_scores
-from ctrnn_synergies.tasks.legged.chapter.cells import SCHEDULES
+from ctrnn_synergies.tasks.legged.chapter.cells import SCHEDULE_STUDIES, SCHEDULES
 
 _WALKED = 3.0  # metres, from which on a run counts as having a gait
 
@@ -23,11 +23,11 @@ def all_figures(
 ) -> Iterator[tuple[str, Figure]]:
     runs, cells = (dict(iter(x.groupby("study"))) for x in (table, summary))
     both = ("trained_distance", "confirmed_distance")
-    if "schedules" in runs:
-        on_t = runs["schedules"].query("condition == 'T'")
+    for study in (x for x in SCHEDULE_STUDIES if x in runs):
+        on_t, ending = runs[study].query("condition == 'T'"), "-turning" * (study == "turning")
         best = on_t.sort_values(["generalisation", "confirmed_distance"])["champion"].iloc[-1]
-        yield "figure-5.2", _maps(results.load(folder / best))
-        yield "figure-5.3", _bars("Schedules", cells["schedules"], (*both, "generalisation"))
+        yield f"figure-5.2{ending}", _maps(results.load(folder / best))
+        yield f"figure-5.3{ending}", _bars("Schedules", cells[study], (*both, "generalisation"))
     if "regimes" in runs:
         yield "figure-5.5", _specialisation(runs["regimes"], folder)
         yield "regimes", _bars("The hexapod's regimes", cells["regimes"], both)

@@ -127,13 +127,13 @@ def _sections(table: pd.DataFrame, summary: pd.DataFrame) -> Iterator[str]:
             )
             rows.append([cell["robot"], cell["condition"], *figures])
         yield from (f"## {study.capitalize()}", _markdown(rows))
-    if "schedules" in set(table["study"]):
-        rows = [["robot", "schedule", "published best", "our best five"]]
-        for robot in QUADRUPEDS:
-            for schedule, published in zip(SCHEDULES, _PUBLISHED_BEST[robot], strict=True):
-                cell = table[(table["robot"] == robot) & (table["condition"] == schedule)]
-                best = ", ".join(f"{x:.1%}" for x in cell["generalisation"].nlargest(5))
-                rows.append([robot, schedule, f"{published}%", best])
+    rows = [["study", "robot", "schedule", "published best", "our best five"]]
+    for (study, robot, schedule), cell in table.groupby(_CELL, sort=False):
+        if schedule in SCHEDULES:
+            published = _PUBLISHED_BEST[robot][SCHEDULES.index(schedule)]
+            best = ", ".join(f"{x:.1%}" for x in cell["generalisation"].nlargest(5))
+            rows.append([study, robot, schedule, f"{published}%", best])
+    if rows[1:]:
         yield from ("## Table 5.1. The best generalisation", _markdown(rows))
     yield from ("## The chapter's claims", _markdown(_claims(table)))
 
@@ -143,6 +143,11 @@ def _claims(table: pd.DataFrame) -> list[list[Any]]:
         ("schedules", robot, *pair, "confirmed_distance")
         for robot in QUADRUPEDS
         for pair in (*itertools.pairwise(SCHEDULES), ("T", "no shaping"))
+    ]
+    claims += [
+        ("turning", "splayed", *pair, measure)
+        for measure in ("confirmed_distance", "generalisation")
+        for pair in itertools.pairwise(SCHEDULES)
     ]
     claims += [
         ("regimes", "hexapod", "4: spine sensors", "2: all feet down", measure)
@@ -156,7 +161,8 @@ def _claims(table: pd.DataFrame) -> list[list[Any]]:
         if {(study, robot, better), (study, robot, worse)} <= cells.keys():
             a, b = (-cells[study, robot, x][measure].dropna() for x in (better, worse))
             if len(a) and len(b):
-                rows.append([f"{robot}, {measure}: {better} > {worse}", *statistics.contrast(a, b)])
+                who = f"symmetric {robot}" if study == "turning" else robot
+                rows.append([f"{who}, {measure}: {better} > {worse}", *statistics.contrast(a, b)])
     corrected = statistics.holm([p for *_, p in rows])
     return [
         ["claim", "chance that it holds for two runs", "p, with Holm's correction"],
