@@ -84,10 +84,23 @@ def test_the_robots_fetch(name, distance, monkeypatch, tmp_path):
     scores = fetch_scores.report(robot.task, robot.controller)
     assert scores["confirmed_distance"] >= distance
     if name == "fetch":  # the hexapod cannot turn
-        assert scores["generalisation"] > 0.5
+        assert scores["generalisation"] > 0.8
         files = cs.plot(dataclasses.replace(robot, evaluation=scores), tmp_path)
         assert [file.name for file in files] == ["generalisation.png", "gait.png", "fetch.gif"]
         assert Image.open(files[-1]).n_frames > 30
+
+
+def test_the_quadruped_walks_and_does_not_depend_on_its_physics_step():
+    usual, finer = (
+        cs.evaluate_trials(
+            "pretrained:fetch",
+            [{"place": x} for x in ([1, 0], [2, 1.5], [3, -3], [4, 0], [4.5, 4], [2, -4])],
+            settings=settings,
+        )
+        for settings in ({}, {"body.substeps": 8})
+    )
+    assert min(usual["success"].sum(), finer["success"].sum()) >= 5
+    assert usual["airborne"].mean() <= 0.1
 
 
 @pytest.mark.parametrize("name", sorted(set(shipped_files()) - set(list(TARGETS)[:4])))
@@ -95,7 +108,7 @@ def test_its_preset_is_the_recipe_that_made_it(name):
     shipped = cs.load(f"pretrained:{name}")
     stored, ending = shipped.provenance["settings"], name.rpartition("-")[2]
     presets = {"dry": "dry", "rubbing": "rubbing", "position": "best", "blend": "polish"}
-    presets |= {"fetch": "primed", "hexapod": "hexapod", "CLZ": "several", "joint": "three-joint"}
+    presets |= {"fetch": "polish", "hexapod": "hexapod", "CLZ": "several", "joint": "three-joint"}
     presets |= {"writer": "together", "monolith": "monolith"}
     presets |= dict.fromkeys(string.ascii_uppercase + string.digits, "one-try")
     given = {key: stored[key] for key in ("seed", "start_from", "glyphs") if key in stored}
