@@ -22,7 +22,8 @@ def errors(result: cs.Result) -> np.ndarray:
     task, trials = result.task, fresh_trials(result.task, TRIALS)
     options = {"engine": "mujoco", "steps": STEPS, "keep": step_inputs}
     states, controls = rollout.record(task, result.controller, trials, **options)[1]
-    step = jax.jit(jax.vmap(jax.vmap(fuse(mjx_step.step), (None, 0, 0)), (None, 0, 0)))
+    one = fuse(lambda *inputs: mjx_step.advance(*inputs, task.physics_steps, True))
+    step = jax.jit(jax.vmap(jax.vmap(one, (None, 0, 0)), (None, 0, 0)))
     after = step(task.body, *jax.tree.map(lambda x: x.astype(np.float32), (states, controls)))
     running = np.diff(states.qvel, axis=1).any(axis=2)  # everything stands still after a trial
     return abs(np.asarray(after.qvel)[:, :-1] - states.qvel[:, 1:]).max(axis=2)[running]
